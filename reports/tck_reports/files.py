@@ -1,0 +1,128 @@
+"""Read and write report files."""
+
+import json
+import re
+import secrets
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC
+from pathlib import Path
+from typing import Final
+
+import pydantic_core
+from pydantic import ValidationError
+
+from tck_reports.model import FORMAT_VERSION, Report
+from tck_reports.text import UNSAFE, printable
+
+MAX_REPORT_BYTES: Final = 32 * 2**20
+
+
+class ReportError(ValueError):
+    """Reports cannot be used. The message names the file and the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+def read_report(path: Path | str) -> Report:
+    """Open one report. A truncated, foreign, newer or oversized file raises `ReportError`."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_REPORT_BYTES + 1)
+    except OSError as error:
+        raise ReportError(f"{path}: cannot be read: {error.strerror}.") from error
+    if len(data) > MAX_REPORT_BYTES:
+        raise ReportError(f"{path}: is larger than 32 MiB, the limit for a report.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ReportError(
+            f"{path}: is not a report: it is not UTF-8 text, or cut short."
+        ) from error
+    try:
+        report = Report.model_validate_json(text)
+    except ValidationError as error:
+        raise ReportError(f"{path}: {_why_refused(text, error)}") from error
+    if contradiction := _contradiction(report):
+        raise ReportError(f"{path}: is a damaged report: {contradiction}.")
+    if report.date.tzinfo is None:
+        return report.model_copy(update={"date": report.date.replace(tzinfo=UTC)})
+    return report
+
+
+def read_reports(paths: Iterable[Path]) -> list[Report]:
+    """Open each file, and the `*.json` files that lie straight in each folder."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), file)
+    return [read_report(file) for file in files.values()]
+
+
+def write_report(report: Report, path: Path | str) -> None:
+    """Write a report. Whoever reads the path meanwhile sees the old file or the whole new one."""
+    write_atomically(Path(path), to_json(report.model_dump(), indent=1) + "\n")
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """JSON that is safe to print: every control and bidirectional character is escaped."""
+    text = json.dumps(
+        value,
+        default=pydantic_core.to_jsonable_python,
+        ensure_ascii=False,
+        indent=indent,
+        separators=None if indent else (",", ":"),
+    )
+    return UNSAFE.sub(_json_escape, text)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        path.write_text(text, encoding="utf-8", newline="")
+        return
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _json_escape(match: re.Match[str]) -> str:
+    is_lone_surrogate = "\ud800" <= match[0] <= "\udfff"  # which strict parsers refuse
+    return r"\ufffd" if is_lone_surrogate else rf"\u{ord(match[0]):04x}"
+
+
+def _why_refused(text: str, error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        if not text.strip():
+            return "is empty."
+        kind = "is truncated" if "EOF" in first["msg"] else "is not a report"
+        return f"{kind}: {first['msg']}."
+    content = pydantic_core.from_json(text)
+    if not isinstance(content, dict) or not content.keys() & {"kit_version", "backend"}:
+        return "is not a harness-tck report."
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        return (
+            f"is a newer report (format {version}; this kit reads format {FORMAT_VERSION}). "
+            "Upgrade harness-tck."
+        )
+    return f"is a damaged report: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+
+
+def _contradiction(report: Report) -> str | None:
+    for requirement, count in Counter(result.id for result in report.results).items():
+        if count > 1:
+            return f"{requirement} has {count} results"
+    for result in report.results:
+        if result.observed is not None and result.observed not in result.words:
+            return f"{result.id} observed '{result.observed}', which is not one of its words"
+    return None

@@ -1,0 +1,1 @@
+"""The capability matrix: backends against requirements, as a site, Markdown, JSON and badges."""
