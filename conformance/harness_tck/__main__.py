@@ -1,0 +1,3 @@
+from harness_tck.cli import main
+
+main()
