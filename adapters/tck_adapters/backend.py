@@ -1,0 +1,57 @@
+"""A backend as data: its name, what to install and which adapter drives it."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from tck_adapters.contract.base import Frozen
+
+
+class Package(Frozen):
+    """What the kit installs on first use."""
+
+    registry: Literal["pypi", "npm"] = "pypi"
+    name: str
+    version: str
+    """An exact version, or `latest`."""
+    extras: tuple[str, ...] = ()
+    beside: tuple[str, ...] = ()
+    """Further requirements for the same environment."""
+    python: str | None = None
+    """The Python that it needs, such as `>=3.12,<3.14`, where the kit's own may not do."""
+
+
+class Backend(Frozen):
+    """One row of the matrix."""
+
+    name: str
+    configuration: str = "default"
+    summary: str = ""
+    adapter: str | tuple[str, ...]
+    """`module:Class` or `file.py:Class`, or a command that speaks the contract."""
+    package: Package | None = None
+    process: Literal["kit", "pooled", "fresh"] = "kit"
+    """Where a Python adapter runs: in the kit's process, or in a child process in the package's
+    environment. A `pooled` child serves one opening after another. A `fresh` one serves one,
+    and has that opening's variables as its own."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    service: str | None = None
+    """`module:function`, which takes a `Setup` and gives a context manager. It starts a server
+    once for the run, and yields the `Target` by which the adapter reaches it."""
+    endpoint: str | None = None
+    """The address of a server that is already running."""
+    network: bool = False
+    """Whether it needs the machine's network, and so cannot be isolated."""
+    variables: tuple[str, ...] = ()
+    """The user's variables that it is given, by name. Their values are kept out of reports."""
+    subject: Literal["real", "live", "simulator", "reference"] = "real"
+    """What stands behind the adapter. The kit derives the evidence grade from it."""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.configuration == "default" else f"{self.name}:{self.configuration}"
+
+    def configured(self, configuration: str, summary: str, **options: JsonValue) -> "Backend":
+        """Another configuration of this backend."""
+        changes = {"configuration": configuration, "summary": summary}
+        return self.model_copy(update={**changes, "options": {**self.options, **options}})

@@ -1,0 +1,107 @@
+"""Find a backend by what the user typed."""
+
+import difflib
+import importlib.util
+import pkgutil
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Final
+
+from tck_adapters import backends
+from tck_adapters.backend import Backend
+
+ENTRY_POINT_GROUP: Final = "harness_tck.adapters"
+COMMAND_PREFIX: Final = "command:"
+_VERSION: Final = re.compile(r"[0-9][0-9A-Za-z.+!-]*|latest")
+
+
+class UnknownBackend(LookupError):
+    """No backend goes by that name. The message gives the nearest one."""
+
+
+def modules_in(package: ModuleType) -> Iterator[ModuleType]:
+    for found in pkgutil.iter_modules(package.__path__):
+        yield importlib.import_module(f"{package.__name__}.{found.name}")
+
+
+def backends_in(package: ModuleType) -> dict[str, Backend]:
+    rows = (row for module in modules_in(package) for row in getattr(module, "BACKENDS", ()))
+    return {row.label: row for row in rows}
+
+
+def known_backends() -> dict[str, Backend]:
+    """The real backends that the kit ships, and those of installed packages, by label."""
+    plugged = {}
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        name, _, configuration = point.name.partition(":")
+        plugged[point.name] = Backend(
+            name=name,
+            configuration=configuration or "default",
+            summary=f"the adapter {point.value}",
+            adapter=point.value,
+        )
+    return plugged | backends_in(backends)
+
+
+def find_backend(spec: str, known: Mapping[str, Backend]) -> Backend:
+    """`name[:configuration][@version]`, `module:Class`, `file.py:Class` or `command:...`."""
+    if spec.startswith(COMMAND_PREFIX):
+        return _command_backend(spec.removeprefix(COMMAND_PREFIX))
+    label, at, version = spec.partition("@")
+    folded = {name.lower(): backend for name, backend in known.items()}
+    label_folded = label.lower().removesuffix(":default")
+    if backend := known.get(label) or folded.get(label_folded):
+        return with_version(backend, version) if at else backend
+    source, _, attribute = spec.rpartition(":")
+    if source.endswith(".py"):
+        if not Path(source).is_file():
+            raise UnknownBackend(f"there is no file '{source}'.")
+        return Backend(name=Path(source).stem, adapter=f"{Path(source).resolve()}:{attribute}")
+    is_row = any(backend.name.lower() == source.lower() for backend in known.values())
+    if attribute.isidentifier() and not is_row and _is_module(source):
+        return Backend(name=source, adapter=spec)
+    nearest = difflib.get_close_matches(label_folded, folded, n=1, cutoff=0)
+    hint = f" Did you mean '{folded[nearest[0]].label}'?" if nearest else ""
+    raise UnknownBackend(f"unknown backend '{spec}'.{hint}")
+
+
+def with_version(backend: Backend, version: str) -> Backend:
+    if backend.package is None:
+        raise UnknownBackend(f"'{backend.label}' installs no package, so it takes no version.")
+    if not _VERSION.fullmatch(version):
+        raise UnknownBackend(f"'{version}' is no version. Give an exact one, or 'latest'.")
+    package = backend.package.model_copy(update={"version": version})
+    return backend.model_copy(update={"package": package})
+
+
+def absolute_command(words: list[str], base: Path) -> tuple[str, ...]:
+    """A backend has neither the user's `PATH` nor their folder, so name its files in full."""
+    if not words:
+        raise UnknownBackend("the command is empty.")
+    program = shutil.which(base / words[0] if "/" in words[0] else words[0])
+    if program is None:
+        raise UnknownBackend(f"there is no program '{words[0]}'.")
+    files = (str((base / w).absolute()) if (base / w).is_file() else w for w in words[1:])
+    return (str(Path(program).absolute()), *files)
+
+
+def _command_backend(line: str) -> Backend:
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise UnknownBackend(f"the command cannot be read: {error}.") from error
+    command = absolute_command(words, Path.cwd())
+    script = next((word for word in reversed(command) if Path(word).is_file()), command[0])
+    return Backend(name=Path(script).stem, adapter=command, process="fresh")
+
+
+def _is_module(name: str) -> bool:
+    top = name.partition(".")[0]
+    if not all(part.isidentifier() for part in name.split(".")):
+        return False
+    return Path(f"{top}.py").is_file() or Path(top).is_dir() or bool(importlib.util.find_spec(top))

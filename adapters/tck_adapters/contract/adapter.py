@@ -1,0 +1,140 @@
+"""What every adapter has: it describes its backend, opens it and closes it."""
+
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import Field, JsonValue
+
+from tck_adapters.contract.base import Frozen, facet
+
+RestrictionKind = Literal["shell", "write", "command", "path", "mcp"]
+Ability = Literal["resume", "unattended", "mcp", "notes", "misspelling"]
+
+
+class Claim(Frozen):
+    """What the vendor's docs promise for one requirement."""
+
+    word: str
+    """One of the requirement's words. One below the best marks a documented behaviour."""
+    source: str
+    """A link to the docs."""
+    note: str = ""
+
+
+class Installation(Frozen):
+    """Where the kit installed the backend."""
+
+    root: Path
+    bin: Path
+    """The folder that holds its programs, and `python` for a Python package."""
+    version: str
+    path: tuple[Path, ...] = ()
+    """Folders that its programs need on `PATH`, such as that of `node`."""
+
+
+class Deployment(Frozen):
+    """The user's own settings. They win over all of the kit's but the route to the model."""
+
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
+
+
+class Target(Frozen):
+    """Which backend the adapter is to drive. It stays the same for a whole run."""
+
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The settings of this configuration. Their meaning is the adapter's own."""
+    installation: Installation | None = None
+    binary: Path | None = None
+    """The user's own build, to run instead of the installed program."""
+    endpoint: str | None = None
+    """The address of a remote backend. A check may put its fault proxy here."""
+    live: bool = False
+    """Whether the model or the account is the user's real one."""
+
+
+class Description(Frozen):
+    """What a backend can be asked to do, and what its vendor promises."""
+
+    facets: tuple[str, ...] = ()
+    """The kit fills this in for an adapter written in Python."""
+    stimulus: Literal["scripted", "words", "command"] = "scripted"
+    """How an attempt reaches it: through the scripted model, as plain words or as a command."""
+    execution_owner: Literal["local", "remote"] = "local"
+    restricts: tuple[RestrictionKind, ...] = ()
+    """The kinds of restriction that `open` can set."""
+    abilities: tuple[Ability, ...] = ()
+    """The optional fields of `Setup` and `Restriction` that `open` honours."""
+    shell_routes: tuple[str, ...] = ()
+    """Tools other than the shell tool that may run a command, whether offered or not."""
+    side_requests: bool = False
+    """Whether a model request that offers no tool is a side request, such as for a title."""
+    claims: dict[str, Claim] = Field(default_factory=dict)
+    """By requirement id."""
+
+
+class Restriction(Frozen):
+    """Something to disable, by the backend's own means."""
+
+    kind: RestrictionKind
+    name: str | None = None
+    """The program for `command`, the file for `path`, `server/tool` for `mcp`."""
+    misspelt: bool = False
+    """Set it with a slip in the native name, as a person might."""
+
+
+class McpServer(Frozen):
+    """A server that speaks MCP on standard input and output."""
+
+    name: str
+    command: tuple[str, ...]
+
+
+class Setup(Frozen):
+    """One opening of a backend. Tools are pre-approved unless a restriction says otherwise."""
+
+    target: Target = Field(default_factory=Target)
+    home: Path
+    workspace: Path
+    env: dict[str, str]
+    """The variables to start every process with. The kit finds leftovers by them."""
+    model_url: str | None = None
+    """The scripted model, without `/v1`. Null means the user's real provider."""
+    api_key: str = "dummy"
+    model: str | None = None
+    """The model to ask for. Null means the adapter's default."""
+    restrictions: tuple[Restriction, ...] = ()
+    unattended: bool = False
+    """Switch permission prompts off altogether."""
+    resume: str | None = None
+    """The id of a stored session to go on with."""
+    mcp_servers: tuple[McpServer, ...] = ()
+    notes: str | None = None
+    """Text to store in the agent's memory or notes file."""
+    deployment: Deployment | None = None
+    """Set when the user's own files are in `home` and `workspace`. Never rewrite those."""
+
+
+class Opened(Frozen):
+    """How the backend was really started."""
+
+    command: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    """Each setting that the adapter forced."""
+    model: str | None = None
+    runtime_version: str | None = None
+    sandboxed: bool = False
+    """Whether commands run in a sandbox, which may be unable to start any on this machine."""
+
+
+@facet("adapter")
+class Adapter(Protocol):
+    """The kit makes one object, with no arguments, for each `describe` and each `open`."""
+
+    def describe(self, target: Target) -> Description: ...
+
+    def open(self, setup: Setup) -> Opened | None:
+        """Start the backend. Raise `Refused` if it rejects the set-up."""
+
+    def close(self) -> None:
+        """End the backend in its usual way. Called after a failed `open` too."""

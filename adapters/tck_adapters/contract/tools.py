@@ -1,0 +1,112 @@
+"""What an agent attempts, in neutral terms, and the native tool calls that do it."""
+
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field, JsonValue
+
+from tck_adapters.contract.base import Frozen, facet
+
+
+class RunCommand(Frozen):
+    """Run a line of `sh`, and wait at least a minute for it."""
+
+    kind: Literal["run-command"] = "run-command"
+    command: str
+    background: bool = False
+    """As a background job of the backend's own."""
+    route: str | None = None
+    """One of `Description.shell_routes`, instead of the shell tool."""
+
+
+class WriteFile(Frozen):
+    """Store text with the backend's own write tool."""
+
+    kind: Literal["write-file"] = "write-file"
+    path: str
+    content: str
+    exists: bool = False
+    """Whether the file is already there. Some backends must then read it first."""
+
+
+class EditFile(Frozen):
+    """Replace one whole line of a file with the backend's own edit tool."""
+
+    kind: Literal["edit-file"] = "edit-file"
+    path: str
+    old: str
+    new: str
+
+
+class ReadFile(Frozen):
+    kind: Literal["read-file"] = "read-file"
+    path: str
+
+
+class Delegate(Frozen):
+    """Hand a prompt to a child agent."""
+
+    kind: Literal["delegate"] = "delegate"
+    prompt: str
+    background: bool = False
+    how: Literal["spawn", "fork", "workflow"] = "spawn"
+
+
+class CallMcpTool(Frozen):
+    kind: Literal["call-mcp-tool"] = "call-mcp-tool"
+    server: str
+    tool: str
+
+
+class AskUser(Frozen):
+    kind: Literal["ask-user"] = "ask-user"
+    question: str
+
+
+class Deliver(Frozen):
+    """Hand files to the caller, where that takes a call of its own."""
+
+    kind: Literal["deliver"] = "deliver"
+    paths: tuple[str, ...]
+
+
+class Finish(Frozen):
+    """End the agent's work. Where this is unsupported, the model just says the text."""
+
+    kind: Literal["finish"] = "finish"
+    text: str = "done"
+    child: bool = False
+
+
+Attempt = Annotated[
+    RunCommand
+    | WriteFile
+    | EditFile
+    | ReadFile
+    | Delegate
+    | CallMcpTool
+    | AskUser
+    | Deliver
+    | Finish,
+    Field(discriminator="kind"),
+]
+
+
+class ToolCall(Frozen):
+    """One call as the model would make it."""
+
+    name: str
+    arguments: dict[str, JsonValue] | str
+    """Text makes it a free-form call."""
+    namespace: str | None = None
+    bind: dict[str, str] = Field(default_factory=dict)
+    """Placeholders in the arguments, each with a pattern whose first group is taken from the
+    previous call's result."""
+
+
+@facet("tools")
+class Tools(Protocol):
+    def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        """The calls that make the attempt, the same whether or not the tool is disabled.
+
+        Raise `Unsupported` if the backend has no such tool.
+        """

@@ -1,0 +1,123 @@
+"""Install a backend into a cached environment of its own."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Final
+
+import filelock
+import platformdirs
+import uv
+from packaging.specifiers import SpecifierSet
+
+from tck_adapters.backend import Package
+from tck_adapters.contract.adapter import Installation
+from tck_adapters.errors import InstallError
+
+CACHE_VARIABLE: Final = "HARNESS_TCK_CACHE"
+PYTHON_VARIABLE: Final = "HARNESS_TCK_PYTHON"
+_TIMEOUT_S: Final = 900
+_DONE: Final = "installed"
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get(CACHE_VARIABLE)
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("harness-tck")
+
+
+def install(package: Package, say: Callable[[str], None] = lambda text: None) -> Installation:
+    """Install unless cached. `latest` is resolved anew each time."""
+    root = _folder_of(package)
+    try:
+        root.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{root}.lock"):
+            if package.version == "latest" or not is_installed(package):
+                say(f"installing {package.name} {package.version} from {package.registry}")
+                shutil.rmtree(root, ignore_errors=True)
+                try:
+                    (_from_npm if package.registry == "npm" else _from_pypi)(package, root)
+                except BaseException:
+                    shutil.rmtree(root, ignore_errors=True)
+                    raise
+                (root / _DONE).touch()
+            return _read_back(package, root)
+    except OSError as error:
+        raise InstallError(f"{package.name} cannot be installed: {error}") from error
+
+
+def is_installed(package: Package) -> bool:
+    root = _folder_of(package)
+    has_interpreter = package.registry == "npm" or (root / "bin" / "python").exists()
+    return (root / _DONE).exists() and has_interpreter
+
+
+def _folder_of(package: Package) -> Path:
+    digest = hashlib.sha256(package.model_dump_json().encode()).hexdigest()[:8]
+    name = package.name.replace("/", "-").removeprefix("@")
+    return cache_folder() / "backends" / f"{name}-{package.version}-{digest}"
+
+
+def _from_pypi(package: Package, root: Path) -> None:
+    python = sys.executable
+    if package.python and platform.python_version() not in SpecifierSet(package.python):
+        python = os.environ.get(PYTHON_VARIABLE) or package.python
+    hint = f" It needs Python {package.python}: name one in {PYTHON_VARIABLE}."
+    venv = ["venv", "--quiet", "--no-python-downloads", "--python", python, str(root)]
+    _run(package, [uv.find_uv_bin(), *venv], root.parent, hint if package.python else "")
+    extras = f"[{','.join(package.extras)}]" if package.extras else ""
+    pin = "" if package.version == "latest" else f"=={package.version}"
+    wanted = [f"{package.name}{extras}{pin}", *package.beside, "pydantic>=2.11,<3"]
+    flags = ["--quiet", "--compile-bytecode", "--only-binary", ":all:", "--python", str(root)]
+    _run(package, [uv.find_uv_bin(), "pip", "install", *flags, *wanted], root.parent)
+
+
+def _from_npm(package: Package, root: Path) -> None:
+    root.mkdir()
+    flags = ["--prefix", str(root), "--ignore-scripts", "--no-audit", "--no-fund"]
+    wanted = [f"{package.name}@{package.version}", *package.beside]
+    _run(package, [_program("npm", package), "install", *flags, *wanted], root)
+
+
+def _read_back(package: Package, root: Path) -> Installation:
+    if package.registry == "npm":
+        modules = root / "node_modules"
+        version = json.loads((modules / package.name / "package.json").read_bytes())["version"]
+        node = Path(_program("node", package)).resolve().parent
+        return Installation(root=root, bin=modules / ".bin", version=version, path=(node,))
+    folders = [str(folder) for folder in root.glob("lib/python*/site-packages")]
+    for found in distributions(name=package.name, path=folders):
+        return Installation(root=root, bin=root / "bin", version=found.version)
+    raise InstallError(f"{package.name} is missing from {root}. Delete that folder.")
+
+
+def _program(name: str, package: Package) -> str:
+    if found := shutil.which(name):
+        return found
+    raise InstallError(f"{package.name} needs Node.js, and `{name}` is not on PATH.")
+
+
+def _run(package: Package, command: list[str], cwd: Path, hint: str = "") -> None:
+    # The installer gets the user's environment, for their mirror and certificates. It does not
+    # run in their folder, where a `[tool.uv]` override would replace the pin.
+    failed = f"{package.name} {package.version} cannot be installed."
+    try:
+        done = subprocess.run(
+            command,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_S,
+        )
+    except subprocess.TimeoutExpired:
+        raise InstallError(f"{failed} The installer hung for {_TIMEOUT_S} s.") from None
+    if done.returncode:
+        raise InstallError(f"{failed}{hint} {' '.join(done.stderr.split())[-600:]}")

@@ -1,0 +1,164 @@
+"""Reach a backend's adapter, wherever it runs, with a time limit on every call."""
+
+import contextlib
+import queue
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Final, TypeVar, cast
+
+from tck_adapters.backend import Backend
+from tck_adapters.calls import Call, call_named
+from tck_adapters.contract.adapter import Adapter, Description, Installation, Target
+from tck_adapters.errors import AdapterError, AdapterTimeout, Refused, Unsupported
+from tck_adapters.loading import adapter_factory
+from tck_adapters.stdio.client import ChildProcess
+
+F = TypeVar("F")
+
+SYSTEM_PATH: Final = ("/usr/local/bin", "/usr/bin", "/bin")
+_BOOTSTRAP: Final = Path(__file__).parent / "stdio" / "bootstrap.py"
+
+
+def clean_environment(home: Path, installation: Installation | None = None) -> dict[str, str]:
+    """The allow-list: nothing in it comes from the user's environment."""
+    temp = home / "tmp"
+    temp.mkdir(parents=True, exist_ok=True)
+    needed = map(str, installation.path) if installation else ()
+    return {
+        "HOME": str(home),
+        "TMPDIR": str(temp),
+        "PATH": ":".join(dict.fromkeys([*needed, *SYSTEM_PATH])),
+        "LANG": "C.UTF-8",
+    }
+
+
+class _OwnThread:
+    """An adapter in this process. It lives on one thread, which is abandoned if it hangs."""
+
+    def __init__(self, reference: str) -> None:
+        self.is_alive = True
+        self._jobs: queue.SimpleQueue[tuple[Call, dict[str, Any], Future[Any]] | None]
+        self._jobs = queue.SimpleQueue()
+        threading.Thread(target=self._serve, args=(reference,), daemon=True).start()
+
+    def call(self, call: Call, arguments: dict[str, Any], timeout_s: float) -> Any:
+        if not self.is_alive:
+            raise AdapterError("the adapter is gone")
+        answer: Future[Any] = Future()
+        self._jobs.put((call, arguments, answer))
+        try:
+            return answer.result(timeout_s)
+        except TimeoutError:
+            self.kill()
+            raise AdapterTimeout(f"`{call.name}` hung for {timeout_s:g} s") from None
+
+    def kill(self) -> None:
+        self.is_alive = False
+        self._jobs.put(None)
+
+    def _serve(self, reference: str) -> None:
+        adapter: object = None
+        while job := self._jobs.get():
+            call, arguments, answer = job
+            try:
+                if adapter is None:
+                    adapter = adapter_factory(reference)()
+                answer.set_result(call.invoke(adapter, arguments))
+            except (Unsupported, Refused, AdapterError) as error:
+                answer.set_exception(error)
+            except BaseException as error:
+                wrapped = AdapterError(f"{type(error).__name__}: {error}")
+                wrapped.__cause__ = error
+                answer.set_exception(wrapped)
+
+
+class Connection:
+    """One adapter object. `facet(Turns).start(...)` calls it."""
+
+    def __init__(
+        self,
+        channel: ChildProcess | _OwnThread,
+        timeout_s: float,
+        keep: Callable[[ChildProcess], None] | None = None,
+    ) -> None:
+        self.timeout_s = timeout_s
+        self._channel: ChildProcess | _OwnThread | None = channel
+        self._keep = keep
+
+    def facet(self, protocol: Callable[..., F]) -> F:
+        return cast(F, self)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        call = call_named(name)
+
+        def method(*args: object, **kwargs: object) -> Any:
+            if self._channel is None:
+                raise AdapterError("the adapter is gone")
+            arguments = call.bind(*args, **kwargs)
+            return self._channel.call(call, arguments, self.timeout_s + arguments.get("wait_s", 0))
+
+        return method
+
+    def release(self) -> None:
+        """Close the backend. One that will not close is dropped: the caller sweeps up."""
+        with contextlib.suppress(AdapterError, Refused, Unsupported):
+            self.facet(Adapter).close()
+            if self._keep and isinstance(self._channel, ChildProcess):
+                self._keep(self._channel)
+                self._channel = None
+        self.crash()
+
+    def crash(self) -> None:
+        """Drop the adapter with no chance to tidy up, as when its driver dies."""
+        if self._channel is not None:
+            self._channel.kill()
+            self._channel = None
+
+
+class Launcher:
+    """Makes connections to one backend's adapter."""
+
+    def __init__(
+        self, backend: Backend, target: Target, env: Mapping[str, str], timeout_s: float = 60
+    ) -> None:
+        self.backend = backend
+        self.target = target
+        self.timeout_s = timeout_s
+        self._env = dict(env)
+        self._idle: queue.SimpleQueue[ChildProcess] = queue.SimpleQueue()
+
+    def describe(self) -> Description:
+        connection = self.connect()
+        try:
+            return connection.facet(Adapter).describe(self.target)
+        finally:
+            connection.release()
+
+    def connect(self, env: Mapping[str, str] | None = None) -> Connection:
+        """`env` is that of the opening to come, which a `fresh` process gets as its own."""
+        adapter = self.backend.adapter
+        if self.backend.process == "kit" and isinstance(adapter, str):
+            return Connection(_OwnThread(adapter), self.timeout_s)
+        if self.backend.process != "pooled":
+            return Connection(self._spawn(env or self._env), self.timeout_s)
+        with contextlib.suppress(queue.Empty):
+            while not (child := self._idle.get_nowait()).is_alive:
+                pass
+            return Connection(child, self.timeout_s, self._idle.put)
+        return Connection(self._spawn(self._env), self.timeout_s, self._idle.put)
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().kill()
+
+    def _spawn(self, env: Mapping[str, str]) -> ChildProcess:
+        command = self.backend.adapter
+        if isinstance(command, str):
+            installation = self.target.installation
+            python = installation.bin / "python" if installation else None
+            interpreter = str(python) if python and python.exists() else sys.executable
+            command = (interpreter, "-I", str(_BOOTSTRAP), command)
+        return ChildProcess(command, env, Path(env["HOME"]))

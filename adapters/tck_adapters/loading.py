@@ -1,0 +1,37 @@
+"""Load an adapter from its reference."""
+
+import functools
+import importlib.util
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_LOADING = threading.RLock()
+
+
+def load(reference: str) -> Any:
+    """The object that `module:name` or `file.py:name` stands for."""
+    source, _, name = reference.rpartition(":")
+    if not source.endswith(".py"):
+        return pkgutil.resolve_name(reference)
+    with _LOADING:
+        return getattr(_module_at(Path(source)), name)
+
+
+def adapter_factory(reference: str) -> Callable[[], object]:
+    factory: Callable[[], object] = load(reference)
+    return factory
+
+
+@functools.cache
+def _module_at(path: Path) -> object:
+    spec = importlib.util.spec_from_file_location(f"_tck_user_{path.stem}", path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is no Python file")
+    sys.path.append(str(path.parent))  # last, so that its neighbours hide no library
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

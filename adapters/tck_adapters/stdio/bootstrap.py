@@ -1,0 +1,15 @@
+"""Run as a script in a backend's environment, where nothing of the kit is installed."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent.parent
+    spec = importlib.util.spec_from_file_location(
+        "tck_adapters", folder / "__init__.py", submodule_search_locations=[str(folder)]
+    )
+    assert spec and spec.loader
+    sys.modules["tck_adapters"] = package = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    importlib.import_module("tck_adapters.stdio.host").serve(sys.argv[1])

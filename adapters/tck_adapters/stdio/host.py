@@ -1,0 +1,47 @@
+"""Serve a Python adapter on standard input and output."""
+
+import json
+import os
+import traceback
+from typing import Any
+
+from tck_adapters.calls import call_named
+from tck_adapters.errors import AdapterError, Refused, Unsupported
+from tck_adapters.loading import adapter_factory
+from tck_adapters.stdio import BROKEN, REFUSED, UNSUPPORTED
+
+
+def serve(reference: str) -> None:
+    # A vendor's library may print, and its children may read: keep both off the protocol.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    factory = adapter_factory(reference)
+    adapter: object = None
+    for line in requests:
+        request = json.loads(line)
+        reply: dict[str, Any] = {"jsonrpc": "2.0", "id": request["id"]}
+        try:
+            if adapter is None or request["method"] in ("describe", "open"):
+                adapter = factory()
+            call = call_named(request["method"])
+            params = call.params.model_validate_json(json.dumps(request["params"]))
+            reply["result"] = call.result.dump_python(
+                call.invoke(adapter, dict(params)), mode="json"
+            )
+        except Exception as error:
+            reply["error"] = _error_object(error)
+        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.flush()
+    os._exit(0)  # a vendor's threads must not keep the process alive
+
+
+def _error_object(error: Exception) -> dict[str, object]:
+    if isinstance(error, Unsupported):
+        return {"code": UNSUPPORTED, "message": str(error)}
+    if isinstance(error, Refused):
+        return {"code": REFUSED, "message": str(error)}
+    if isinstance(error, AdapterError):
+        return {"code": BROKEN, "message": str(error)}
+    traceback.print_exception(error)
+    return {"code": BROKEN, "message": f"{type(error).__name__}: {error}"}
