@@ -1,0 +1,60 @@
+"""What `gate`, `known-failures` and `pin` share: a policy, and the names that it may use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from harness_tck.errors import UsageError
+from tck_reports.files import read_reports
+from tck_reports.gate.policy import Policy, Shipped, read_policy
+from tck_reports.gate.rules import Rules, misspelt_backend
+from tck_reports.measured import Measured, group
+from tck_reports.text import did_you_mean
+from tck_reports.tomlfile import CONFIG_NAME, ConfigError, read_toml
+
+
+@dataclass(frozen=True)
+class Loaded:
+    backends: list[Measured]
+    rules: Rules
+    revisions: dict[str, int]
+
+
+def load(
+    reports: Sequence[Path],
+    config: Path | None,
+    *,
+    shipped: str | None = None,
+    only: Sequence[str] = (),
+) -> Loaded:
+    """Read the reports and the policy, and refuse every name in them that means nothing."""
+    if config is None and Path(CONFIG_NAME).exists():
+        config = Path(CONFIG_NAME)
+    policy = read_policy(config) if config else Policy()
+    if shipped is not None:
+        if shipped not in get_args(Shipped):
+            hint = did_you_mean(shipped, get_args(Shipped))
+            raise UsageError(f"--policy: no shipped policy is named '{shipped}'. {hint}")
+        policy = policy.model_copy(update={"extends": shipped})
+    backends = group(read_reports(reports))
+    words, revisions, names = _known_to_the_kit(config)
+    for backend in backends:
+        names.add(backend.label)
+        for requirement, (result, _) in backend.newest.items():
+            words[requirement] = tuple(dict.fromkeys(words.get(requirement, ()) + result.words))
+            revisions.setdefault(requirement, result.revision)
+    rules = Rules(policy, words)
+    if mistakes := [f"{config}: {mistake}" for mistake in rules.mistakes(names)]:
+        raise ConfigError("\n".join(mistakes))
+    for name in only:
+        if mistake := misspelt_backend(name, names):
+            raise UsageError(f"--backend: {mistake}")
+    return Loaded(backends, rules, revisions)
+
+
+def _known_to_the_kit(
+    config: Path | None,
+) -> tuple[dict[str, tuple[str, ...]], dict[str, int], set[str]]:
+    own = read_toml(config).get("backends", {}) if config else {}
+    return {}, {}, set(own)

@@ -1,0 +1,111 @@
+"""The `[policy]` table of `harness-tck.toml`."""
+
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from tck_reports.model import Evidence
+from tck_reports.tomlfile import explain, read_toml
+
+BEST: Final = "best"
+ANY: Final = "any"
+
+Shipped = Literal["truthful", "unattended"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _join_dotted_keys(table: Any) -> Any:
+    """TOML reads an unquoted `tools.direct-call = ...` as a table named `tools`."""
+    if not isinstance(table, dict):
+        return table
+    joined = {}
+    for key, value in table.items():
+        is_suite = isinstance(value, dict) and value and not {".", "*"} & set(key)
+        entries = {f"{key}.{name}": v for name, v in value.items()} if is_suite else {key: value}
+        if twice := joined.keys() & entries.keys():
+            raise ValueError(f"'{min(twice)}' is given twice")
+        joined |= entries
+    return joined
+
+
+def _word_alone(value: Any) -> Any:
+    if not isinstance(value, str | dict | Need):
+        raise ValueError('should be a word in quotes, or { word = "...", evidence = "..." }')
+    return {"word": value} if isinstance(value, str) else value
+
+
+def _no_timestamp(value: Any) -> Any:
+    if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value):
+        raise ValueError("should be a date, such as 2027-03-31")
+    return value
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Need(_Table):
+    """The least that a result must show."""
+
+    word: Text
+    evidence: Evidence | None = None
+
+
+Needs = Annotated[
+    dict[str, Annotated[Need, BeforeValidator(_word_alone)]], BeforeValidator(_join_dotted_keys)
+]
+
+
+class KnownFailure(_Table):
+    """One shortfall that the gate lets through for as long as it stays the same."""
+
+    backend: Text
+    requirement: Text
+    observed: Text
+    outcome: Literal["pass", "limited", "fail", "unsupported", "inconclusive"] | None = None
+    evidence: Evidence | None = None
+    reason: Text
+    expires: Annotated[date | None, BeforeValidator(_no_timestamp)] = None
+
+
+class Policy(_Table):
+    extends: Shipped = "truthful"
+    backends: tuple[Text, ...] = ()
+    evidence: Evidence = "runtime"
+    require: Needs = Field(default_factory=dict)
+    require_of: dict[str, Needs] = Field(default_factory=dict)
+    known_failures: tuple[KnownFailure, ...] = ()
+    pinned: Annotated[dict[str, int] | None, BeforeValidator(_join_dotted_keys)] = None
+
+    @model_validator(mode="after")
+    def _nothing_is_ambiguous(self) -> Self:
+        listed = Counter((known.backend, known.requirement) for known in self.known_failures)
+        for (backend, requirement), count in listed.items():
+            if count > 1:
+                raise ValueError(f"known_failures lists {requirement} of {backend} {count} times")
+        if self.pinned == {}:
+            raise ValueError("pinned is empty, so nothing would be judged. Run `harness-tck pin`")
+        return self
+
+
+def read_policy(path: Path) -> Policy:
+    """The policy in a configuration file. A file without one gives the default."""
+    try:
+        return Policy.model_validate(read_toml(path).get("policy", {}))
+    except ValidationError as error:
+        raise explain(error, Policy, path, ["policy"]) from error
+
+
+def shipped_path(name: Shipped) -> Path:
+    return Path(__file__).with_name("policies") / f"{name}.toml"

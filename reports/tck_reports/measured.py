@@ -1,0 +1,98 @@
+"""Group reports by the backend and version that they measured."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Final, NamedTuple
+
+from packaging.version import InvalidVersion, Version
+
+from tck_reports.model import Report, Result
+from tck_reports.status import is_told
+
+REAL_EVIDENCE: Final = ("runtime", "live")
+
+
+class Cell(NamedTuple):
+    """A result, and the report that it came in."""
+
+    result: Result
+    report: Report
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Every report on one version of one backend, oldest first. Each CI job may bring a part."""
+
+    label: str
+    version: str | None
+    reports: tuple[Report, ...]
+
+    @property
+    def name(self) -> str:
+        return self.label if self.version is None else f"{self.label}@{self.version}"
+
+    @cached_property
+    def newest(self) -> dict[str, Cell]:
+        """The latest result of each requirement."""
+        return {r.id: Cell(r, report) for report in self.reports for r in report.results}
+
+    @property
+    def problems(self) -> list[str]:
+        return [report.problem for report in self.reports if report.problem is not None]
+
+    def is_called(self, name: str) -> bool:
+        """`codex` and `codex@latest` name every version, and `codex@0.167.0` only that one."""
+        return name in (self.label, self.name, f"{self.label}@latest")
+
+    def matches(self, pattern: str) -> bool:
+        return self.is_called(pattern) or fits(self.label, pattern) or fits(self.name, pattern)
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Whether a name fits a pattern, in which `*` stands for any text."""
+    return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
+
+
+def group(reports: Iterable[Report]) -> list[Measured]:
+    """One item per backend and version. A backend's versions stand oldest first."""
+    groups = defaultdict(list)
+    for report in sorted(reports, key=lambda report: report.date.timestamp()):
+        groups[report.backend.label, report.backend.version].append(report)
+    measured = [Measured(label, version, tuple(its)) for (label, version), its in groups.items()]
+    return sorted(measured, key=lambda m: (m.label.split(":"), _version_order(m.version or "")))
+
+
+def seen(result: Result) -> str:
+    """The observed word, or the outcome where the check reached no verdict."""
+    return result.observed if is_told(result) and result.observed else result.outcome
+
+
+def verdict(result: Result | None) -> str:
+    """A result in a few words, such as `instruction-only (limited, runtime)`."""
+    if result is None:
+        return "no result"
+    if seen(result) == result.outcome:
+        return f"{result.outcome} ({result.evidence})"
+    return f"{seen(result)} ({result.outcome}, {result.evidence})"
+
+
+def is_documented(result: Result) -> bool:
+    """Whether the claim itself says that the backend falls this short."""
+    return (
+        result.outcome == "limited"
+        and result.claimed is not None
+        and result.claimed.word == result.observed
+    )
+
+
+def _version_order(version: str) -> tuple[Version, list[tuple[int, str]]]:
+    runs = [(len(run), run) if run.isdigit() else (0, run) for run in re.split(r"(\d+)", version)]
+    try:
+        return Version(version), runs
+    except InvalidVersion:
+        release = re.match(r"v?(\d{1,18}(\.\d{1,18})*)", version, re.ASCII)
+        return Version(f"{release[1] if release else 0}.dev0"), runs
