@@ -1,0 +1,107 @@
+"""Checks on the values that callers hand to the ledger."""
+
+import json
+import math
+import re
+from typing import Any
+
+from tck_ledger.errors import InvalidError, RefusedError
+
+MAX_TEXT = 4 * 1024 * 1024
+MAX_NAME = 200
+
+_encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
+
+
+def to_json(value: Any) -> str:
+    try:
+        return _encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidError(f"the value is not JSON: {error}") from error
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
+def bounded(text: str, what: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise InvalidError(f"{what} is longer than the limit of {MAX_TEXT:,} characters")
+    return text
+
+
+def filled(text: str, what: str) -> str:
+    if not text.strip():
+        raise InvalidError(f"{what} is empty")
+    return bounded(text, what)
+
+
+def name(text: str, what: str) -> str:
+    text = text.strip()
+    if not text or len(text) > MAX_NAME or not text.isprintable():
+        raise InvalidError(
+            f"{what} must be 1 to {MAX_NAME} printable characters, not {text[:MAX_NAME]!r}"
+        )
+    return text
+
+
+def role(text: str) -> str:
+    """Roles match whatever their letter case, since models and people both type them."""
+    if ":" in text:
+        raise InvalidError(f"the role {text!r} has a colon, so no AGENT:ROLE slot could name it")
+    return name(text, "a role").lower()
+
+
+def seconds(value: float, what: str) -> float:
+    if not 0 < value < math.inf:
+        raise InvalidError(f"{what} must be a positive number of seconds, not {value}")
+    return float(value)
+
+
+def moment(now: float) -> float:
+    if not math.isfinite(now):
+        raise InvalidError(f"the time must be a finite number of seconds, not {now}")
+    return float(now)
+
+
+def artifact_name(text: str) -> str:
+    """A relative path with forward slashes that stays inside whatever folder it is joined to."""
+    if "\0" in text or {"", ".", ".."} & set(text.split("/")):
+        raise InvalidError(f"the artifact name {text!r} must be a plain relative path")
+    return text
+
+
+def check_schema(schema: dict[str, Any]) -> None:
+    import jsonschema
+
+    try:
+        _validator_class(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise InvalidError(
+            f"the result schema is not a JSON Schema: at {error.json_path}, {error.message}"
+        ) from error
+
+
+def check_result(result: Any, schema: dict[str, Any]) -> None:
+    import jsonschema
+    import referencing.exceptions
+
+    # With an empty registry, a `$ref` from a model's plan cannot make us fetch a URL.
+    validator = _validator_class(schema)(schema, registry=referencing.Registry())
+    try:
+        error = jsonschema.exceptions.best_match(validator.iter_errors(result))
+    except (referencing.exceptions.Unresolvable, RecursionError, re.error) as broken:
+        raise RefusedError(f"the task's result schema cannot be applied: {broken}") from broken
+    if error is not None:
+        raise RefusedError(
+            f"the result does not match the task's schema: at {error.json_path}, "
+            f"{error.message[:500]}"
+        )
+
+
+def _validator_class(schema: dict[str, Any]) -> Any:
+    from jsonschema import Draft202012Validator, validators
+
+    if not isinstance(schema.get("$schema", ""), str):
+        return Draft202012Validator
+    return validators.validator_for(schema, default=Draft202012Validator)
