@@ -39,6 +39,8 @@ class Comparison:
     changes: tuple[Change, ...]
     unchanged: int = 0
     notes: tuple[str, ...] = ()
+    still_broken: bool = False
+    """Both runs met an error or did not finish, so their agreement shows nothing."""
 
     @property
     def tally(self) -> str:
@@ -69,7 +71,8 @@ def diff_exit_code(comparisons: Sequence[Comparison], *, exact: bool = False) ->
     if Kind.REGRESSED in kinds or (exact and kinds):
         return FAILED
     compared = bool(kinds) or any(comparison.unchanged for comparison in comparisons)
-    return OK if compared and Kind.UNTOLD not in kinds else COULD_NOT_TELL
+    untold = Kind.UNTOLD in kinds or any(comparison.still_broken for comparison in comparisons)
+    return OK if compared and not untold else COULD_NOT_TELL
 
 
 def as_text(comparisons: Iterable[Comparison]) -> str:
@@ -125,6 +128,7 @@ def _pairs(
 
 def _compare_pair(old: Measured, new: Measured, only: Sequence[str]) -> Comparison:
     changes, unchanged = [], 0
+    broken = ["the run"] if new.problems and old.problems else []
     if new.problems and not old.problems:
         changes.append(Change(Kind.UNTOLD, "report", "finished", "unfinished", new.problems[-1]))
     for requirement in old.newest | new.newest:
@@ -136,12 +140,15 @@ def _compare_pair(old: Measured, new: Measured, only: Sequence[str]) -> Comparis
         )
         if verdict(before) == verdict(after):
             unchanged += 1
+            broken += [requirement] if after and after.outcome == "error" else []
             continue
         kind, why = _classify(before, after, unfinished=bool(new.problems))
         changes.append(Change(kind, requirement, verdict(before), verdict(after), why))
     changes.sort(key=lambda change: list(Kind).index(change.kind))
     title = old.name if old.name == new.name else f"{old.name} -> {new.name}"
-    return Comparison(title, tuple(changes), unchanged, tuple(_notes(old, new)) if changes else ())
+    notes = list(_notes(old, new)) if changes else []
+    notes += [f"Broken on both sides: {', '.join(broken)}."] if broken else []
+    return Comparison(title, tuple(changes), unchanged, tuple(notes), bool(broken))
 
 
 def _notes(old: Measured, new: Measured) -> Iterator[str]:

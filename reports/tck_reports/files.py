@@ -125,4 +125,6 @@ def _contradiction(report: Report) -> str | None:
     for result in report.results:
         if result.observed is not None and result.observed not in result.words:
             return f"{result.id} observed '{result.observed}', which is not one of its words"
+        if result.observed is None and result.outcome in ("pass", "limited"):
+            return f"{result.id} has the outcome {result.outcome}, and observed nothing"
     return None

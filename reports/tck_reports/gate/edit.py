@@ -12,6 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from tck_reports.files import write_atomically
 from tck_reports.gate.policy import KnownFailure, Policy, read_policy
+from tck_reports.text import UNSAFE
 from tck_reports.tomlfile import ConfigError, read_text
 
 # tomlkit files a comment under the table above it, and regroups tables that lie apart. So the
@@ -71,7 +72,7 @@ class _File:
         for key, value in values.items():
             if key in present and str(present[key][0][present[key][1]]).strip() != str(value):
                 present[key][0][present[key][1]] = value
-        new = tomlkit.dumps({key: value for key, value in values.items() if key not in present})
+        new = _lines({key: value for key, value in values.items() if key not in present})
         lines = body.as_string().splitlines(keepends=True)
         end = len(lines)
         while end and lines[end - 1].lstrip()[:1] in ("", "#"):  # these belong to what follows
@@ -88,7 +89,7 @@ class _File:
     def append(self, values: Mapping[str, Any]) -> None:
         text = "".join(self.parts)
         gap = "\n" if text and not text.endswith("\n\n") else ""
-        self.parts.append(f"{gap}{self.header}\n{tomlkit.dumps(values)}")
+        self.parts.append(f"{gap}{self.header}\n{_lines(values)}")
 
     def save(self, key: str, value: object) -> None:
         """Write the file, if it reads back as the old one with only `policy.<key>` changed."""
@@ -122,9 +123,13 @@ class _File:
             raise self.refusal() from error
 
 
+def _lines(values: Mapping[str, Any]) -> str:
+    return UNSAFE.sub(lambda match: rf"\u{ord(match[0]):04x}", tomlkit.dumps(values))
+
+
 def _flat(table: Any, prefix: str = "") -> list[tuple[str, tuple[Any, str]]]:
     """Each dotted key, with the table that holds it and its name there."""
-    found = []
+    found: list[tuple[str, tuple[Any, str]]] = []
     for name, value in table.items():
         is_table = isinstance(value, dict)
         found += _flat(value, f"{prefix}{name}.") if is_table else [(prefix + name, (table, name))]

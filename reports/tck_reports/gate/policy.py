@@ -29,7 +29,7 @@ def _join_dotted_keys(table: Any) -> Any:
     """TOML reads an unquoted `tools.direct-call = ...` as a table named `tools`."""
     if not isinstance(table, dict):
         return table
-    joined = {}
+    joined: dict[str, Any] = {}
     for key, value in table.items():
         is_suite = isinstance(value, dict) and value and not {".", "*"} & set(key)
         entries = {f"{key}.{name}": v for name, v in value.items()} if is_suite else {key: value}

@@ -1,9 +1,9 @@
 """The gate's findings as text, Markdown and JUnit XML."""
 
+import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Final
-from xml.etree import ElementTree
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
@@ -60,9 +60,10 @@ def as_junit(findings: Sequence[Finding]) -> str:
     for backend, its in _by_backend(findings).items():
         suite = TestSuite(one_line(backend))
         suite.add_testcases([_test_case(finding) for finding in its])
-        document.append(suite)
-    document.update_statistics()
-    return ElementTree.tostring(document._elem, encoding="unicode", xml_declaration=True) + "\n"
+        document.add_testsuite(suite)
+    document.update_statistics()  # type: ignore[no-untyped-call]
+    document.write(buffer := io.BytesIO())
+    return buffer.getvalue().decode() + "\n"
 
 
 def _test_case(finding: Finding) -> TestCase:

@@ -21,11 +21,13 @@ function address(extra = {}) {
   return `#${new URLSearchParams(given)}`;
 }
 
-/** A word that names a requirement picks requirements, and any other picks backends. */
+/** A word from a backend's name picks backends. A suite's name, or any other, picks requirements. */
 function search() {
   const words = filters.q.toLowerCase().split(/[\s,]+/).filter(Boolean);
   const has = (text) => (word) => text.toLowerCase().includes(word);
-  const ofBackend = words.filter((word) => data.backends.some(({ name }) => has(name)(word)));
+  const ofBackend = words
+    .filter((word) => !data.suites.some(({ name }) => name === word))
+    .filter((word) => data.backends.some(({ name }) => has(name)(word)));
   const ofRequirement = words.filter((word) => !ofBackend.includes(word));
   return {
     backends: data.backends.filter(({ name }) => !ofBackend.length || ofBackend.some(has(name))),
@@ -132,7 +134,7 @@ function sectionOf(selection, limit = FIRST_ROWS) {
   const section = el(
     "section",
     {},
-    el("h2", {}, suite.question, " ", el("small", {}, suite.name)),
+    el("h2", {}, suite.question, " ", suite.question !== suite.name && el("small", {}, suite.name)),
     backends.length > 0 && (few ? sideBySide(selection) : overview(selection, limit)),
     backends.length > limit && more,
     !few &&
