@@ -1,5 +1,6 @@
 """Read and write report files."""
 
+import gc
 import json
 import re
 import secrets
@@ -58,7 +59,13 @@ def read_reports(paths: Iterable[Path]) -> list[Report]:
     for path in paths:
         for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
             files.setdefault(file.resolve(), file)
-    return [read_report(file) for file in files.values()]
+    was_collecting = gc.isenabled()
+    gc.disable()  # reports hold no cycles, and looking for some triples the time to read many
+    try:
+        return [read_report(file) for file in files.values()]
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def write_report(report: Report, path: Path | str) -> None:
