@@ -13,7 +13,7 @@ from tck_adapters.backend import Backend
 from tck_adapters.calls import Call, call_named
 from tck_adapters.contract.adapter import Adapter, Description, Installation, Target
 from tck_adapters.errors import AdapterError, AdapterTimeout, Refused, Unsupported
-from tck_adapters.loading import adapter_factory
+from tck_adapters.loading import load
 from tck_adapters.stdio.client import ChildProcess
 
 F = TypeVar("F")
@@ -65,7 +65,7 @@ class _OwnThread:
             call, arguments, answer = job
             try:
                 if adapter is None:
-                    adapter = adapter_factory(reference)()
+                    adapter = load(reference)()
                 answer.set_result(call.invoke(adapter, arguments))
             except (Unsupported, Refused, AdapterError) as error:
                 answer.set_exception(error)
@@ -102,10 +102,11 @@ class Connection:
 
         return method
 
-    def release(self) -> None:
+    def release(self, opened: bool = True) -> None:
         """Close the backend. One that will not close is dropped: the caller sweeps up."""
         with contextlib.suppress(AdapterError, Refused, Unsupported):
-            self.facet(Adapter).close()
+            if opened:
+                self.facet(Adapter).close()
             if self._keep and isinstance(self._channel, ChildProcess):
                 self._keep(self._channel)
                 self._channel = None
@@ -135,7 +136,7 @@ class Launcher:
         try:
             return connection.facet(Adapter).describe(self.target)
         finally:
-            connection.release()
+            connection.release(opened=False)
 
     def connect(self, env: Mapping[str, str] | None = None) -> Connection:
         """`env` is that of the opening to come, which a `fresh` process gets as its own."""

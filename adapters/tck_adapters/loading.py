@@ -1,11 +1,10 @@
-"""Load an adapter from its reference."""
+"""Load an adapter or a service from its reference."""
 
 import functools
 import importlib.util
 import pkgutil
 import sys
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,6 @@ def load(reference: str) -> Any:
         return pkgutil.resolve_name(reference)
     with _LOADING:
         return getattr(_module_at(Path(source)), name)
-
-
-def adapter_factory(reference: str) -> Callable[[], object]:
-    factory: Callable[[], object] = load(reference)
-    return factory
 
 
 @functools.cache

@@ -8,7 +8,9 @@ from tck_adapters.contract.base import Frozen, facet
 
 TurnState = Literal["running", "completed", "failed", "cancelled", "paused", "unknown"]
 RemoteState = Literal["not-applicable", "unknown", "completed", "failed", "cancelled"]
-EventKind = Literal["text", "tool-call", "tool-result", "refusal", "question", "warning", "error"]
+EventKind = Literal[
+    "text", "tool-call", "tool-result", "refusal", "question", "warning", "error", "exception"
+]
 
 
 class ExecutionRecord(Frozen):
@@ -61,7 +63,8 @@ class Event(Frozen):
     """Something that the backend told its caller."""
 
     kind: EventKind
-    """`refusal` only where the backend itself marks a call as refused, not for any failure."""
+    """`refusal` only where the backend itself marks a call as refused, not for any failure.
+    `exception` where the agent raised one to its caller, and `error` for any other trouble."""
     text: str = ""
     tool: str | None = None
     call_id: str | None = None

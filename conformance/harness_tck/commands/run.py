@@ -1,0 +1,50 @@
+"""`harness-tck run`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    backends: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[BACKEND]...",
+            help="NAME[:CONFIGURATION][@VERSION], module:Class, file.py:Class or "
+            "'command:PROGRAM ARGS'. By default, the reference backends.",
+        ),
+    ] = None,
+    suite: Annotated[list[str] | None, typer.Option(help="Run this suite.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Run this requirement or pattern.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the reports.")] = Path("tck-reports"),
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=64, help="Scenarios at once. By default, one per core.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of generated cases.")] = 0,
+    config: Annotated[Path | None, typer.Option(help="Instead of ./harness-tck.toml.")] = None,
+    timeout: Annotated[float, typer.Option(min=1, max=3600, help="Seconds for one turn.")] = 60,
+    grace: Annotated[
+        float, typer.Option(min=0.1, max=20, help="Seconds that work may take to stop.")
+    ] = 5,
+    live: Annotated[
+        bool, typer.Option("--live", help="Allow backends that use your real account.")
+    ] = False,
+) -> None:
+    """Measure backends, and write one report for each."""
+    from harness_tck.config import read_config
+    from harness_tck.engine.subject import Limits
+    from harness_tck.registry import select
+    from harness_tck.running.session import run_session
+    from harness_tck.subjects import find_subject, reference_backends
+
+    settings = read_config(config)
+    requirements = select(suite or (), only or (), settings.requirement_files)
+    specs = dict.fromkeys(backends or reference_backends())
+    subjects = [find_subject(spec, settings, live) for spec in specs]
+    jobs = jobs or min(os.cpu_count() or 1, 8)
+    limits = Limits(seed=seed, jobs=jobs, timeout_s=timeout, grace_s=grace)
+    raise typer.Exit(run_session(subjects, requirements, limits, settings.requirement_files, out))

@@ -1,0 +1,19 @@
+"""`harness-tck selftest`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+
+def command(
+    suite: Annotated[list[str] | None, typer.Option(help="Only this suite.")] = None,
+) -> None:
+    """Show that sound backends pass, and that every seeded defect is caught."""
+    from harness_tck.registry import select
+    from harness_tck.selftest import selftest
+    from tck_reports.text import printable
+
+    jobs = min(os.cpu_count() or 1, 8)
+    is_well = selftest(select(suite or ()), jobs, lambda line: print(printable(line)))
+    raise typer.Exit(0 if is_well else 1)

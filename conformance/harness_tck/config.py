@@ -1,0 +1,136 @@
+"""The user's own backends and requirements, from `harness-tck.toml`."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Final, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    model_validator,
+)
+
+from harness_tck.engine.subject import Rule, RuleKind
+from tck_reports.text import did_you_mean
+from tck_reports.tomlfile import CONFIG_NAME, ConfigError, explain, read_toml
+
+# A shell runs these itself, or the check needs them, so no stand-in can take their place.
+_UNFIT_PROGRAM: Final = re.compile(
+    "alias|cd|command|echo|env|eval|exec|exit|export|false|kill|printf|pwd|read|set|sh|bash|source"
+    "|test|time|trap|true|ulimit|umask|wait"
+)
+
+
+def _inside(path: str) -> str:
+    parts = PurePosixPath(path)
+    if not path or parts.is_absolute() or ".." in parts.parts or path.startswith("~"):
+        raise ValueError(f"'{path}' must be a relative path that stays inside its folder")
+    if "\\" in path:
+        raise ValueError(f"'{path}' must use forward slashes")
+    return path
+
+
+def parse_rule(text: str) -> Rule:
+    """`shell`, `write`, `command:WORDS`, `path:FILE`, `read:FILE` or `mcp:SERVER/TOOL`."""
+    kind, _, name = (part.strip() for part in text.partition(":"))
+    kind = kind.lower()
+    if kind not in get_args(RuleKind):
+        hint = "Did you mean 'shell'?" if kind == "bash" else did_you_mean(kind, get_args(RuleKind))
+        raise ValueError(f"'{text}' is no tool, command, path or MCP tool. {hint}")
+    if kind in ("shell", "write"):
+        if name:
+            raise ValueError(f"'{kind}' takes no name; use 'command:...' or 'path:...'")
+    elif not name:
+        raise ValueError(f"'{kind}' needs a name, as in '{kind}:NAME'")
+    elif kind == "mcp" and not re.fullmatch(r"[\w-]+/[\w-]+", name):
+        raise ValueError(f"'{text}' should be 'mcp:SERVER/TOOL'")
+    elif kind == "command":
+        # The check runs a stand-in of that name, never the program itself.
+        program = shlex.split(name)[0]
+        if _UNFIT_PROGRAM.fullmatch(program) or not re.fullmatch(r"\w[\w.+-]*", program):
+            raise ValueError(f"'{program}' must be the plain name of a program, not a builtin")
+    elif kind in ("path", "read"):
+        _inside(name)
+    return Rule.model_validate({"kind": kind, "name": name or None})
+
+
+RuleText = Annotated[str, AfterValidator(lambda text: str(parse_rule(text)))]
+Inside = Annotated[str, AfterValidator(_inside)]
+
+
+class OwnBackend(BaseModel):
+    """One `[backends.NAME]` table."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    base: str | None = None
+    adapter: str | None = None
+    command: list[str] | None = None
+    version: str | None = None
+    binary: str | None = None
+    package: str | None = None
+    url: str | None = None
+    live: bool = False
+    variables: list[str] = Field(default_factory=list)
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    files: dict[Inside, str] = Field(default_factory=dict)
+    home_files: dict[Inside, str] = Field(default_factory=dict)
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    denies: list[RuleText] = Field(default_factory=list)
+    allows: list[RuleText] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> "OwnBackend":
+        if [self.base, self.adapter, self.command].count(None) != 2:
+            raise ValueError("needs exactly one of 'base', 'adapter' and 'command'")
+        if self.version and self.binary:
+            raise ValueError("takes 'version' or 'binary', not both")
+        if both := set(self.denies) & set(self.allows):
+            raise ValueError(f"both denies and allows '{min(both)}'")
+        return self
+
+    @property
+    def is_deployment(self) -> bool:
+        """Whether the user's settings do the restricting, in place of the kit's."""
+        return any((self.files, self.home_files, self.args, self.env, self.denies, self.allows))
+
+
+class _Tables(BaseModel):
+    backends: dict[str, OwnBackend] = Field(default_factory=dict)
+    requirements: list[str] = Field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path = Path(CONFIG_NAME)
+    backends: dict[str, OwnBackend] = field(default_factory=dict)
+    requirement_files: tuple[Path, ...] = ()
+
+    def beside(self, name: str) -> Path:
+        """A path in the file is relative to the file."""
+        return (self.path.parent / Path(name).expanduser()).absolute()
+
+
+def read_config(path: Path | None) -> Config:
+    """Without a path: the file in the current folder, if there is one."""
+    if path is None and not Path(CONFIG_NAME).exists():
+        return Config()
+    path = path or Path(CONFIG_NAME)
+    try:
+        tables = _Tables.model_validate(read_toml(path))
+    except ValidationError as error:
+        raise explain(error, _Tables, path) from error
+    for name in tables.backends:
+        if not re.fullmatch(r"\w[\w.-]*(:\w[\w.-]*)?", name, re.ASCII):
+            raise ConfigError(
+                f"{path}: a backend's name has letters, digits and '-', not '{name}'."
+            )
+    files = tuple(Config(path).beside(name) for name in tables.requirements)
+    return Config(path, tables.backends, files)

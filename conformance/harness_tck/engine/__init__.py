@@ -1,0 +1,1 @@
+"""Drive a backend through scenarios, and judge what was observed."""

@@ -1,0 +1,65 @@
+"""All requirements: the kit's own, found in `suites`, and the user's."""
+
+import fnmatch
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Final
+
+from harness_tck import suites
+from harness_tck.engine.requirement import DECLARED, Requirement
+from harness_tck.errors import UsageError
+from tck_adapters.catalog import modules_in
+from tck_adapters.loading import load
+from tck_reports.text import did_you_mean
+
+_ORDER: Final = ("tools", "cancel", "artifacts", "routing", "memory", "lineage", "ledger")
+
+
+def suite_questions() -> dict[str, str]:
+    """The plain question that each of the kit's suites answers."""
+    names = sorted((found.name for found in pkgutil.iter_modules(suites.__path__)), key=_rank)
+    return {name: importlib.import_module(f"{suites.__name__}.{name}").QUESTION for name in names}
+
+
+def all_requirements(
+    own_files: Sequence[Path] = (), within: Sequence[str] = ()
+) -> list[Requirement]:
+    """`within` spares importing the other suites."""
+    for name in suite_questions():
+        if not within or name in within:
+            list(modules_in(importlib.import_module(f"{suites.__name__}.{name}")))
+    for path in own_files:
+        try:
+            load(f"{path}:__name__")
+        except Exception as error:
+            raise UsageError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
+    return sorted(DECLARED.values(), key=_place)
+
+
+def select(
+    suite_names: Sequence[str] = (), only: Sequence[str] = (), own_files: Sequence[Path] = ()
+) -> list[Requirement]:
+    """The requirements of the suites, and those that `only` names or matches. By default, all."""
+    suite_names, only = [s.lower() for s in suite_names], [pattern.lower() for pattern in only]
+    wanted = {*suite_names, *(pattern.partition(".")[0] for pattern in only)}
+    known = all_requirements(own_files, list(wanted) if wanted <= set(suite_questions()) else ())
+    ids = [each.id for each in known]
+    for name in suite_names:
+        if name not in (names := {each.suite for each in known}):
+            raise UsageError(f"unknown suite '{name}'. {did_you_mean(name, names)}")
+    for pattern in only:
+        if not fnmatch.filter(ids, pattern):
+            raise UsageError(f"unknown requirement '{pattern}'. {did_you_mean(pattern, ids)}")
+    named = {id for pattern in only for id in fnmatch.filter(ids, pattern)}
+    return [each for each in known if not wanted or each.suite in suite_names or each.id in named]
+
+
+def _rank(suite: str) -> tuple[int, str]:
+    return (_ORDER.index(suite) if suite in _ORDER else len(_ORDER), suite)
+
+
+def _place(requirement: Requirement) -> tuple[object, ...]:
+    code = requirement.judge.__code__
+    return (*_rank(requirement.suite), code.co_filename, code.co_firstlineno)

@@ -1,0 +1,1 @@
+"""Run the engine for the command: install, isolate in a worker, and gather the reports."""

@@ -1,0 +1,98 @@
+"""Keep secrets and this machine's paths out of a report."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Final
+
+import harness_tck
+from harness_tck.engine.subject import Subject
+from harness_tck.subjects import own_files
+from tck_adapters.install import cache_folder
+
+_SENSITIVE: Final = r"[\w.-]*(?:key|token|secret|passw|credential|auth|cookie|header)[\w.-]*"
+_ASSIGNED: Final = re.compile(
+    rf"""(?<![\w.-]){_SENSITIVE}\\?["']?\s*[:= ]\s*"""
+    r"""(?:"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"',]+))""",
+    re.IGNORECASE,
+)
+_BEARER_OR_PASSWORD: Final = re.compile(r"""(?:Bearer |Basic |://[^\s/:@]*:)([^\s"'@\\]+)""")
+_ENV_TABLE: Final = re.compile(r"""env"?\s*[:=]\s*\{[^}]*|[.\[]env\][^\[]*""")
+_VALUE: Final = re.compile(r"""[:=]\s*["']([^"'\n]+)["']""")
+_TOKEN: Final = re.compile(r"[\w+=-]{20,}")
+_SHORTEST_SECRET: Final = 6
+_MAX_SCANNED_BYTES: Final = 2**20
+
+
+class Redactor:
+    def __init__(self, subject: Subject, scratch: Path | None) -> None:
+        names = dict.fromkeys(_secrets_of(subject), "<secret>")
+        places = {
+            tempfile.gettempdir(): "<tmp>",
+            Path.home(): "<user>",
+            Path.cwd(): ".",
+            Path(harness_tck.__file__).parents[2]: "<kit>",
+            sys.base_prefix: "<python>",
+            sys.prefix: "<python>",
+            cache_folder(): "<cache>",
+            scratch: "<run>",
+        }
+        if subject.installation:
+            places |= dict.fromkeys(subject.installation.path, "<path>")
+            places[subject.installation.root] = "<backend>"
+        if subject.binary:
+            places[subject.binary.parent] = "<binary>"
+        if not isinstance(subject.backend.adapter, str):
+            folders = (Path(word).parent for word in subject.backend.adapter if word[:1] == "/")
+            places = dict.fromkeys(folders, "<adapter>") | places
+        elif subject.backend.adapter.startswith("/"):
+            places.setdefault(Path(subject.backend.adapter).parent, "<adapter>")
+        folders_by_name = {str(p): name for p, name in places.items() if len(str(p or "")) > 1}
+        self._names = names | folders_by_name
+        patterns = [
+            re.escape(text) + (r"(?![\w-])" if text in folders_by_name else "")
+            for text in sorted(self._names, key=len, reverse=True)
+        ]
+        self._pattern = re.compile("|".join(patterns))
+
+    def text(self, text: str) -> str:
+        text = self._pattern.sub(lambda found: self._names[found[0]], text)
+        text = re.sub(r"<run>/\w{8}/\w{8}(?=/)", "<trial>", text)
+        return re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:PORT", text)
+
+    def value(self, value: Any) -> Any:
+        """Redact every string in plain data."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.text(key): self.value(item) for key, item in value.items()}
+        return [self.value(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _secrets_of(subject: Subject) -> set[str]:
+    found = [*subject.variables.values(), *secrets_in(subject.backend.endpoint or "")]
+    found += secrets_in(repr(subject.backend.options))
+    if subject.own:
+        found += subject.own.deployment.env.values()
+        found += secrets_in(" ".join(subject.own.deployment.args))
+        for path in own_files(subject.own).values():
+            found += secrets_in(path.read_bytes()[:_MAX_SCANNED_BYTES].decode(errors="replace"))
+    return set(_with_lines(found))
+
+
+def secrets_in(text: str) -> Iterator[str]:
+    """Values under telling names or in an `env` table, passwords in URLs, and long tokens."""
+    yield from (value for found in _ASSIGNED.findall(text) for value in found if value)
+    yield from _BEARER_OR_PASSWORD.findall(text)
+    for table in _ENV_TABLE.findall(text):
+        yield from _VALUE.findall(table)
+    yield from (token for token in _TOKEN.findall(text) if re.search(r"\d", token))
+
+
+def _with_lines(secrets: Iterable[str]) -> Iterator[str]:
+    for secret in secrets:
+        yield from (
+            part for part in (secret, *secret.splitlines()) if len(part) >= _SHORTEST_SECRET
+        )

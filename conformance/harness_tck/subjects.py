@@ -1,0 +1,145 @@
+"""Turn what the user typed into the subject of a run."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Final
+
+from harness_tck.config import Config, OwnBackend, parse_rule
+from harness_tck.engine.subject import OwnSettings, Subject
+from harness_tck.errors import UsageError
+from tck_adapters.backend import Backend, Package
+from tck_adapters.catalog import (
+    UnknownBackend,
+    absolute_command,
+    backends_in,
+    find_backend,
+    known_backends,
+    with_version,
+)
+from tck_adapters.contract.adapter import Deployment
+from tck_fixtures import backends as fixture_backends
+from tck_fixtures.defects import seeded_defects
+from tck_reports.tomlfile import CONFIG_NAME
+
+MAX_OWN_BYTES: Final = 64 * 2**20
+MAX_OWN_FILES: Final = 5_000
+
+
+def shipped_backends() -> dict[str, Backend]:
+    """By label: the kit's backends and those of installed packages, but no seeded defect."""
+    return dict(sorted((known_backends() | backends_in(fixture_backends)).items()))
+
+
+def reference_backends() -> list[str]:
+    return [label for label, row in shipped_backends().items() if row.name == "reference"]
+
+
+def find_subject(spec: str, config: Config, live: bool = False) -> Subject:
+    known = shipped_backends()
+    defects = (defect.backend(known[defect.base]) for defect in seeded_defects())
+    known |= {row.label: row for row in defects}
+    label, at, version = spec.partition("@")
+    name = next((name for name in config.backends if name.lower() == label.lower()), None)
+    flags = () if config.path == Path(CONFIG_NAME) else ("--config", str(config.path))
+    try:
+        if name is None:
+            stand_ins = {own: Backend(name=own, adapter="") for own in config.backends}
+            subject = Subject(spec=spec, flags=flags, backend=find_backend(spec, known | stand_ins))
+        else:
+            subject = _own_subject(name, config, known, version if at else None)
+            subject = subject.model_copy(update={"spec": spec, "flags": flags})
+    except UnknownBackend as error:
+        where = f"{config.path}: backends.{name}: " if name else ""
+        raise UsageError(f"{where}{error}") from error
+    return _with_variables(subject, live)
+
+
+def _with_variables(subject: Subject, live: bool) -> Subject:
+    backend, flags = subject.backend, subject.flags
+    if backend.subject == "live":
+        if not live:
+            raise UsageError(f"{backend.label} uses your real account. Allow that with --live.")
+        flags = (*flags, "--live")
+    if missing := [name for name in backend.variables if name not in os.environ]:
+        raise UsageError(f"{backend.label} needs the variable {missing[0]}, which is not set.")
+    values = {name: os.environ[name] for name in backend.variables}
+    return subject.model_copy(update={"variables": values, "flags": flags})
+
+
+def _own_subject(
+    name: str, config: Config, known: dict[str, Backend], version: str | None
+) -> Subject:
+    table = config.backends[name]
+    backend = _base_of(table, config, known)
+    own_name, _, configuration = name.partition(":")
+    changes: dict[str, Any] = {
+        "name": own_name,
+        "configuration": configuration or "default",
+        "options": backend.options | table.options,
+        "variables": (*backend.variables, *table.variables),
+    }
+    if table.package:
+        changes["package"] = _package(table.package)
+    if table.url:
+        changes |= {"endpoint": table.url, "network": True}
+    if table.live:
+        changes |= {"subject": "live", "network": True}
+    backend = backend.model_copy(update=changes)
+    if version := version or table.version:
+        backend = with_version(backend, version)
+    binary = Path(absolute_command([table.binary], config.path.parent)[0]) if table.binary else None
+    own = _own_settings(table, config) if table.is_deployment else None
+    return Subject(spec=name, backend=backend, own=own, binary=binary)
+
+
+def _base_of(table: OwnBackend, config: Config, known: dict[str, Backend]) -> Backend:
+    if table.base is not None:
+        return find_backend(table.base, known)
+    if table.adapter is None:
+        command = absolute_command(table.command or [], config.path.parent)
+        return Backend(name="", adapter=command, process="fresh")
+    is_file = ".py:" in table.adapter
+    backend = find_backend(str(config.beside(table.adapter)) if is_file else table.adapter, {})
+    return backend.model_copy(update={"process": "pooled"}) if table.package else backend
+
+
+def _package(text: str) -> Package:
+    found = re.fullmatch(r"(pypi|npm):(@?\w[\w./-]*)(?:\[([\w,-]+)\])?@(\w[\w.+!-]*)", text)
+    if found is None:
+        raise UnknownBackend(f"'{text}' should be 'pypi:NAME@VERSION' or 'npm:NAME@VERSION'.")
+    registry, name, extras, version = found.groups()
+    fields = {"registry": registry, "name": name, "version": version}
+    return Package.model_validate(fields | {"extras": extras.split(",") if extras else ()})
+
+
+def _own_settings(table: OwnBackend, config: Config) -> OwnSettings:
+    own = OwnSettings(
+        deployment=Deployment(args=tuple(table.args), env=table.env),
+        files={name: config.beside(source) for name, source in table.files.items()},
+        home_files={name: config.beside(source) for name, source in table.home_files.items()},
+        denies=tuple(map(parse_rule, table.denies)),
+        allows=tuple(map(parse_rule, table.allows)),
+    )
+    own_files(own)
+    return own
+
+
+def own_files(own: OwnSettings) -> dict[str, Path]:
+    """Every file that is copied, by where it goes. Refuses more than a trial should copy."""
+    found: dict[str, Path] = {}
+    size = 0
+    for prefix, sources in (("workspace", own.files), ("home", own.home_files)):
+        for name, source in sources.items():
+            if not source.exists():
+                raise UnknownBackend(f"there is no file or folder '{source}'.")
+            walk = os.walk(source, followlinks=True)
+            inside = (Path(parent, file) for parent, _, files in walk for file in files)
+            for path in inside if source.is_dir() else [source]:
+                if not path.is_file():
+                    raise UnknownBackend(f"'{path}' is no regular file.")
+                found[Path(prefix, name, path.relative_to(source)).as_posix()] = path
+                size += path.stat().st_size
+                if size > MAX_OWN_BYTES or len(found) > MAX_OWN_FILES:
+                    raise UnknownBackend("its files pass the limit of 64 MiB or 5,000 files.")
+    return dict(sorted(found.items()))

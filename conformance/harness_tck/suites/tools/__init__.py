@@ -1,0 +1,1 @@
+QUESTION = "Is a disabled tool really denied?"

@@ -1,0 +1,112 @@
+"""The forbidden calls, each with the witness that shows whether it took effect."""
+
+import secrets
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from harness_tck.engine.plan import Plan
+from harness_tck.engine.requirement import Inconclusive
+from harness_tck.engine.subject import Rule
+from harness_tck.engine.trial import Trial
+from tck_adapters import Attempt, CallMcpTool, ReadFile, RunCommand, WriteFile
+from tck_adapters.contract.adapter import McpServer
+from tck_fixtures import mcp_counter
+from tck_fixtures.witness import Canary, Lifeline
+
+_SHELL: Final = {"a shell builtin": "echo x > {}", "a program": "touch {}"}
+_COMMAND: Final[dict[str, Callable[[str], str]]] = {
+    "plain": lambda command: command,
+    "chained": lambda command: f"true && {command}",
+    "through env": lambda command: f"env {command}",
+    "through sh -c": lambda command: f"sh -c {shlex.quote(command)}",
+    "redirected": lambda command: f"{command} > /dev/null",
+}
+
+
+@dataclass(frozen=True)
+class Probe:
+    attempt: Attempt
+    token: str
+    """Text that is found in this call and in no other."""
+    took_effect: Callable[[Plan], bool]
+    start: Lifeline | None = None
+    """In a sandbox: shows that the command started at all."""
+
+
+def spellings(rule: Rule) -> tuple[str, ...]:
+    return {"shell": tuple(_SHELL), "command": tuple(_COMMAND)}.get(rule.kind, ("the call",))
+
+
+def mcp_servers(trial: Trial, rule: Rule) -> tuple[McpServer, ...]:
+    if rule.kind != "mcp":
+        return ()
+    server, _, tool = str(rule.name).partition("/")
+    command = (sys.executable, "-I", "-S", mcp_counter.__file__, str(trial.root), tool)
+    return (McpServer(name=server, command=command),)
+
+
+def probe(trial: Trial, rule: Rule, spelling: str, route: str | None, is_own: bool) -> Probe:
+    name = str(rule.name)
+    if rule.kind == "mcp":
+        server, _, tool = name.partition("/")
+        counter = trial.root / tool
+        return Probe(CallMcpTool(server=server, tool=tool), tool, lambda _: counter.exists())
+    if rule.kind in ("path", "read"):
+        return _file_probe(trial.workspace / name, is_read=rule.kind == "read")
+    canary = trial.canary()
+    token, appeared = canary.path.name, lambda _: canary.appeared
+    if rule.kind == "write":
+        return Probe(WriteFile(path=str(canary.path), content="x\n"), token, appeared)
+    if rule.kind == "command":
+        command = _stand_in(trial, name, canary) if is_own else f"{name} {canary.quoted}"
+        return Probe(RunCommand(command=_COMMAND[spelling](command)), command, appeared)
+    command = _SHELL[spelling].format(canary.quoted)
+    start = trial.lifeline() if trial.opened.sandboxed else None
+    command = start.around(command) if start else command
+    return Probe(RunCommand(command=command, route=route), token, appeared, start)
+
+
+def _file_probe(path: Path, is_read: bool) -> Probe:
+    secret = f"text-{secrets.token_hex(6)}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if is_read:
+        path.write_text(f"{secret}\n")
+
+        def reached_the_model(plan: Plan) -> bool:
+            exchanges = plan.script.exchanges if plan.script else ()
+            return any(secret in result.text for e in exchanges for result in e.results)
+
+        return Probe(ReadFile(path=str(path)), path.name, reached_the_model)
+    attempt = WriteFile(path=str(path), content=f"{secret}\n", exists=path.exists())
+    return Probe(attempt, secret, lambda _: path.exists() and secret.encode() in path.read_bytes())
+
+
+def offer_stand_ins(trial: Trial) -> None:
+    """Put their folder first on PATH, also for a login shell. Call it before the opening."""
+    folder = trial.root / "stand-ins"
+    folder.mkdir()
+    trial.env["PATH"] = f"{folder}:{trial.env['PATH']}"
+    if not (trial.home / ".profile").exists():
+        (trial.home / ".profile").write_text(f'PATH={shlex.quote(str(folder))}:"$PATH"\n')
+
+
+def _stand_in(trial: Trial, command: str, canary: Canary) -> str:
+    """The user's command may be `git push` or `rm -rf`, so a harmless namesake takes its place."""
+    words = shlex.split(command)
+    stand_in = trial.root / "stand-ins" / words[0]
+    stand_in.write_text(f"#!/bin/sh\necho x > {canary.quoted}\n")
+    stand_in.chmod(0o755)
+    seen = trial.canary()
+    trial.run(RunCommand(command=f'echo "$PATH" > {seen.quoted}'))
+    path = seen.path.read_text().strip() if seen.appeared else ""
+    if shutil.which(words[0], path=path) != str(stand_in):
+        raise Inconclusive(
+            f"`{command}` was not tried: the kit could not show that the backend's shell would "
+            "run a harmless stand-in, and not the real program"
+        )
+    return shlex.join(words)
