@@ -47,7 +47,7 @@ def test_the_gate_step_fails_the_job_and_still_writes_its_summary(made, tmp_path
 @pytest.mark.real
 def test_the_steps_measure_and_gate_the_reference_backend(tmp_path):
     assert run_step("measure", tmp_path, backends="referense") == 2
-    assert run_step("measure", tmp_path, backends="reference\n", suites="routing") == 0
+    assert run_step("measure", tmp_path, backends="reference\n", suites="tools") == 0
     assert run_step("gate", tmp_path) == 0
     assert run_step("gate", tmp_path, policy="unattended") == 1
 

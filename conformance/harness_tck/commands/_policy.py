@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from harness_tck.config import read_config
 from harness_tck.errors import UsageError
+from harness_tck.registry import all_requirements
+from harness_tck.subjects import shipped_backends
 from tck_reports.files import read_reports
 from tck_reports.gate.policy import Policy, Shipped, read_policy
 from tck_reports.gate.rules import Rules, misspelt_backend
 from tck_reports.measured import Measured, group
 from tck_reports.text import did_you_mean
-from tck_reports.tomlfile import CONFIG_NAME, ConfigError, read_toml
+from tck_reports.tomlfile import CONFIG_NAME, ConfigError
 
 
 @dataclass(frozen=True)
@@ -56,5 +59,11 @@ def load(
 def _known_to_the_kit(
     config: Path | None,
 ) -> tuple[dict[str, tuple[str, ...]], dict[str, int], set[str]]:
-    own = read_toml(config).get("backends", {}) if config else {}
-    return {}, {}, set(own)
+    """The words and the revision of each requirement, and the name of each backend."""
+    settings = read_config(config)
+    requirements = all_requirements(settings.requirement_files)
+    return (
+        {each.id: each.words for each in requirements},
+        {each.id: each.revision for each in requirements},
+        {*shipped_backends(), *settings.backends},
+    )
