@@ -9,6 +9,7 @@ from tck_adapters.contract.adapter import (
     Setup,
     Target,
 )
+from tck_adapters.contract.routes import HttpRoute, HttpRoutes
 from tck_adapters.contract.tools import (
     AskUser,
     Attempt,
@@ -49,6 +50,8 @@ __all__ = [
     "Event",
     "ExecutionRecord",
     "Finish",
+    "HttpRoute",
+    "HttpRoutes",
     "LoggedTurns",
     "Opened",
     "Progress",

@@ -94,4 +94,7 @@ class Cancel(Protocol):
 @facet("reconcile")
 class Reconcile(Protocol):
     def reconcile(self, record: ExecutionRecord) -> ExecutionRecord:
-        """Read the turn's state back, from the record alone. Never start anything."""
+        """Read the turn's state back, from the record alone. Never start anything.
+
+        Afterwards `cancel` and `events` know the turn, also in a new process.
+        """
