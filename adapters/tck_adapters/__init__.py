@@ -9,7 +9,9 @@ from tck_adapters.contract.adapter import (
     Setup,
     Target,
 )
+from tck_adapters.contract.artifacts import Artifacts, Delivery, Missing, Receipt
 from tck_adapters.contract.routes import HttpRoute, HttpRoutes
+from tck_adapters.contract.routing import Advertisement, Route, Routing
 from tck_adapters.contract.tools import (
     AskUser,
     Attempt,
@@ -34,10 +36,14 @@ from tck_adapters.contract.turns import (
     Turns,
 )
 from tck_adapters.errors import Refused, Unsupported
+from tck_adapters.inbox import Inbox
 from tck_adapters.turnlog import LoggedTurns, TurnLog
+from tck_adapters.workspace import WorkspaceArtifacts
 
 __all__ = [
     "Adapter",
+    "Advertisement",
+    "Artifacts",
     "AskUser",
     "Attempt",
     "CallMcpTool",
@@ -45,6 +51,7 @@ __all__ = [
     "Claim",
     "Delegate",
     "Deliver",
+    "Delivery",
     "Description",
     "EditFile",
     "Event",
@@ -52,13 +59,18 @@ __all__ = [
     "Finish",
     "HttpRoute",
     "HttpRoutes",
+    "Inbox",
     "LoggedTurns",
+    "Missing",
     "Opened",
     "Progress",
     "ReadFile",
+    "Receipt",
     "Reconcile",
     "Refused",
     "Restriction",
+    "Route",
+    "Routing",
     "RunCommand",
     "Setup",
     "Target",
@@ -68,5 +80,6 @@ __all__ = [
     "TurnRequest",
     "Turns",
     "Unsupported",
+    "WorkspaceArtifacts",
     "WriteFile",
 ]

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from tck_adapters.contract.base import Frozen, facet
 
 RestrictionKind = Literal["shell", "write", "command", "path", "mcp"]
-Ability = Literal["resume", "unattended", "mcp", "notes", "misspelling"]
+Ability = Literal["resume", "unattended", "mcp", "notes", "misspelling", "harness", "fields"]
 
 
 class Claim(Frozen):
@@ -64,7 +64,7 @@ class Description(Frozen):
     restricts: tuple[RestrictionKind, ...] = ()
     """The kinds of restriction that `open` can set."""
     abilities: tuple[Ability, ...] = ()
-    """The optional fields of `Setup` and `Restriction` that `open` honours."""
+    """The optional fields of `Setup`, `Restriction` and `TurnRequest` that it honours."""
     shell_routes: tuple[str, ...] = ()
     """Tools other than the shell tool that may run a command, whether offered or not."""
     side_requests: bool = False
@@ -103,6 +103,8 @@ class Setup(Frozen):
     api_key: str = "dummy"
     model: str | None = None
     """The model to ask for. Null means the adapter's default."""
+    harness: str | None = None
+    """The id of a stored agent behind a gateway, to use as it is."""
     restrictions: tuple[Restriction, ...] = ()
     unattended: bool = False
     """Switch permission prompts off altogether."""
