@@ -57,6 +57,9 @@ def probe(ledger: Ledger, task: int, costs: dict[str, list[float]]) -> None:
 
 def growth(folder: Path, size: int, backlog: str) -> float:
     ledgers = [fill(folder / f"{backlog}-{n}.db", n, backlog) for n in (SMALL, size)]
+    for ledger, _ in reversed(ledgers):  # a log that has gone cold would slow the small ledger
+        for _ in range(5000):
+            ledger.create_goal("warm-up", now=0)
     costs: list[dict[str, list[float]]] = [defaultdict(list), defaultdict(list)]
     for turn in range(PROBES):
         for (ledger, tasks), its_costs in zip(ledgers, costs, strict=True):

@@ -30,13 +30,7 @@ class Attempts(Store):
             raise InvalidError("a receipt is made from a file's bytes: use `task artifact`")
         agent = None if agent is None else values.name(agent, "an agent's name")
         with self._write as db:
-            return _attach(db, task, attempt, agent, kind, body, now)
-
-    def _add_receipt(
-        self, task: int, attempt: int, agent: str | None, receipt: dict[str, Any], now: float
-    ) -> int:
-        with self._write as db:
-            return _attach(db, task, attempt, agent, "receipt", values.to_json(receipt), now)
+            return attach(db, task, attempt, agent, kind, body, now)
 
     def begin_execution(
         self, lease: Lease, idempotency_key: str, executor: dict[str, Any], *, now: float
@@ -78,10 +72,8 @@ class Attempts(Store):
             attempts, limit, side_effects = task_columns(
                 db, lease.task, "attempts, max_attempts, side_effects"
             )
-            if side_effects and not settled:
-                state = "pending-reconciliation"
-            else:
-                state = "ready" if attempts < limit else "failed"
+            unsafe = side_effects and not settled
+            state = transitions.after_absence(attempts, limit, may_still_run=unsafe)
             transitions.move(db, lease.task, state, "abandoned", lease.agent, reason, now)
         return state
 
@@ -126,7 +118,7 @@ class Attempts(Store):
         return state
 
 
-def _attach(
+def attach(
     db: sqlite3.Connection,
     task: int,
     attempt: int | None,

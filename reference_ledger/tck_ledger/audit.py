@@ -66,9 +66,9 @@ def _apply(seen: Snapshot, event: Event) -> None:
         seen.goals[data["goal"]] = Goal(data["goal"], data["title"], data["constraints"])
         return
     if event.kind == "added":
-        lists = {"needs": tuple(data["needs"]), "artifacts": tuple(data["artifacts"])}
-        unstarted = dict.fromkeys(("result", "reason", "holder", "expires_at"))
-        seen.tasks[number] = Task(number, state="ready", attempts=0, **data | lists | unstarted)
+        fields: dict[str, Any] = dict.fromkeys(("result", "reason", "holder", "expires_at"))
+        fields |= data | {"needs": tuple(data["needs"]), "artifacts": tuple(data["artifacts"])}
+        seen.tasks[number] = Task(number, state="ready", attempts=0, **fields)
         return
     task = seen.tasks[number]
     match event.kind:
@@ -92,7 +92,7 @@ def _apply(seen: Snapshot, event: Event) -> None:
             key = (number, data["attempt"])
             seen.executions[key] = replace(seen.executions[key], record=data["record"])
         case _:
-            state = "ready" if data["state"] == "waiting" else data["state"]
+            state: Any = "ready" if data["state"] == "waiting" else data["state"]
             seen.tokens.pop(number, None)
             task = replace(
                 task,
@@ -120,4 +120,4 @@ def _differences(
 ) -> Iterator[str]:
     for key in sorted(stored.keys() | replayed.keys()):
         if stored.get(key) != replayed.get(key):
-            yield f"{what} {key} is stored as {stored.get(key)}; its events give {replayed.get(key)}"
+            yield f"{what} {key} is stored as {stored.get(key)}; events give {replayed.get(key)}"

@@ -8,6 +8,7 @@ State = Literal["waiting", "ready", "leased", "done", "failed", "blocked", "pend
 
 HALTED = ("failed", "pending-reconciliation")
 DEFAULT_TTL = 300.0
+RUNNER_TTL = 60.0  # shorter, since a runner heartbeats by itself
 DEFAULT_ATTEMPTS = 3
 
 

@@ -16,7 +16,7 @@ SCHEMA_VERSION = 1
 # A mutation changes a few bytes in each of three b-trees, and every page that it touches is
 # written whole. Small pages keep that close to what a single-row update writes.
 PAGE_SIZE = 1024
-CHECKPOINT_PAGES = 4000
+CHECKPOINT_PAGES = 2000
 
 HISTORY = (
     "id IN (WITH RECURSIVE chain(id) AS (SELECT last_event FROM tasks WHERE id = :task"

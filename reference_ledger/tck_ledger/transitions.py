@@ -84,12 +84,16 @@ def expire(db: sqlite3.Connection, task: int, now: float) -> str:
         db, task, "agent, attempts, max_attempts, side_effects"
     )
     reason = f"the lease of {agent} lapsed on attempt {attempts} of {limit}"
-    if side_effects:
-        state = "pending-reconciliation"
-    else:
-        state = "ready" if attempts < limit else "failed"
+    state = after_absence(attempts, limit, may_still_run=side_effects)
     move(db, task, state, "expired", agent, reason, now)
     return state
+
+
+def after_absence(attempts: int, limit: int, *, may_still_run: bool) -> str:
+    """The state of a task whose attempt ended with no verdict on its work."""
+    if may_still_run:
+        return "pending-reconciliation"
+    return "ready" if attempts < limit else "failed"
 
 
 def move(

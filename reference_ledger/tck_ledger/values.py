@@ -30,6 +30,11 @@ def bounded(text: str, what: str) -> str:
     return text
 
 
+def storable(text: str) -> str:
+    """An executor's text, which must be kept whatever is in it. The end matters most."""
+    return text.encode(errors="backslashreplace").decode()[-MAX_TEXT:]
+
+
 def filled(text: str, what: str) -> str:
     if not text.strip():
         raise InvalidError(f"{what} is empty")

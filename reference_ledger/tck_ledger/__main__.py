@@ -1,0 +1,3 @@
+from tck_ledger.cli import main
+
+main()
