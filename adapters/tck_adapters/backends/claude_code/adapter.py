@@ -1,0 +1,176 @@
+"""The adapter. It runs in Claude Code's own environment, beside the SDK."""
+
+import asyncio
+import contextlib
+import os
+import threading
+import uuid
+from collections import deque
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any, TypeVar
+
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
+from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+
+from tck_adapters.backends.claude_code import calls, claims, stream
+from tck_adapters.backends.claude_code.options import only_instructs, overrides, sdk_options
+from tck_adapters.contract.adapter import Description, Opened, Setup, Target
+from tck_adapters.contract.tools import Attempt, ToolCall
+from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
+from tck_adapters.errors import AdapterError, Refused
+from tck_adapters.turnlog import LoggedTurns, TurnLog
+
+T = TypeVar("T")
+
+os.environ["CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK"] = "1"  # it would start the program twice
+_LOOP = asyncio.new_event_loop()
+threading.Thread(target=_LOOP.run_forever, daemon=True).start()
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    return asyncio.run_coroutine_threadsafe(work, _LOOP).result()
+
+
+class _Transport(SubprocessCLITransport):  # type: ignore[misc]
+    """The SDK's own, with the user's arguments last, and a view of the raw messages."""
+
+    def __init__(self, adapter: "ClaudeCode", options: ClaudeAgentOptions) -> None:
+        async def no_prompt() -> AsyncIterator[stream.Message]:
+            nothing: tuple[stream.Message, ...] = ()
+            for message in nothing:
+                yield message
+
+        super().__init__(no_prompt(), options)
+        self._adapter = adapter
+
+    def _build_command(self) -> list[str]:
+        own = self._adapter.setup.deployment
+        self._adapter.command = [*super()._build_command(), *(own.args if own else ())]
+        return self._adapter.command
+
+    async def read_messages(self) -> AsyncIterator[stream.Message]:
+        async for message in super().read_messages():
+            self._adapter.hear(message)
+            yield message
+
+
+class ClaudeCode(LoggedTurns):
+    setup: Setup
+    command: list[str]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: deque[stream.Message] = deque(maxlen=10_000)
+        """The raw stream, over all turns."""
+        self.session_id: str | None = None
+        self._current: TurnLog | None = None
+        self._client: Any = None
+        self._stderr: deque[str] = deque(maxlen=20)
+        self._closing = asyncio.Event()
+        self._session: asyncio.Future[None] | None = None
+
+    def describe(self, target: Target) -> Description:
+        return Description(
+            restricts=("shell", "write", "command", "path", "mcp"),
+            abilities=("resume", "unattended", "mcp", "notes", "misspelling"),
+            shell_routes=calls.SHELL_ROUTES,
+            side_requests=True,
+            claims=claims.ALWAYS | ({} if only_instructs(target.options) else claims.DENY_RULES),
+        )
+
+    def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        return calls.translate(attempt)
+
+    def open(self, setup: Setup) -> Opened:
+        self.setup = setup
+        if setup.notes:
+            (setup.workspace / "CLAUDE.md").write_text(setup.notes)
+        options = sdk_options(setup)
+        self.session_id = setup.resume or str(uuid.uuid4())
+        if not setup.resume:
+            options["extra_args"] = {"session-id": self.session_id}
+        sdk = ClaudeAgentOptions(**options, stderr=self._stderr.append)
+        self._client = ClaudeSDKClient(sdk, transport=_Transport(self, sdk))
+        _run(self._connect())
+        return Opened(
+            command=tuple(self.command),
+            overrides=overrides(setup, options),
+            model=options["model"],
+            runtime_version=None if setup.target.binary else _bundled_version(),
+        )
+
+    def close(self) -> None:
+        _run(self._disconnect())
+
+    def start(self, request: TurnRequest) -> ExecutionRecord:
+        self._current = log = self.begin(request, session_id=self.session_id)
+        for line in self._stderr:
+            log.emit("warning", line)
+        self._stderr.clear()
+        _run(self._client.query(request.prompt))
+        return log.record
+
+    def cancel(self, turn_id: str) -> ExecutionRecord:
+        log = self.turns[turn_id]
+        log.update(cancel_requested=True)
+        _run(self._client.interrupt())  # it names no turn
+        return log.record
+
+    def hear(self, message: stream.Message) -> None:
+        self.messages.append(message)
+        log = self._current
+        # A finished background task starts a turn of its own, which ends none of the caller's.
+        is_unasked = (message.get("origin") or {}).get("kind") == "task-notification"
+        if log is None or (message.get("type") == "result" and is_unasked):
+            return
+        if message.get("type") != "result" or log.record.local_turn_state == "running":
+            stream.report(message, log)
+
+    async def _connect(self) -> None:
+        connected = _LOOP.create_future()
+        self._session = asyncio.ensure_future(self._keep_session(connected))
+        try:
+            await connected
+        except Exception as error:
+            errors = [str(e) for message in self.messages for e in message.get("errors") or ()]
+            said = " ".join(errors or self._stderr)
+            if said and "exit code 1" in str(error).replace(":", ""):
+                raise Refused(said) from error
+            raise AdapterError(f"{error} {said}") from error
+
+    async def _keep_session(self, connected: "asyncio.Future[None]") -> None:
+        """The SDK must connect and disconnect in one task."""
+        try:
+            await self._client.connect()
+        except Exception as error:
+            connected.set_exception(error)
+            return
+        connected.set_result(None)
+        reader = asyncio.ensure_future(self._drain())
+        await self._closing.wait()
+        reader.cancel()
+        await self._client.disconnect()
+
+    async def _drain(self) -> None:
+        reason = "Claude Code ended"
+        try:
+            async for _ in self._client.receive_messages():
+                pass
+        except Exception as error:
+            reason = f"{error} {' '.join(self._stderr)}"
+        if self._current and self._current.record.local_turn_state == "running":
+            self._current.emit("error", reason)
+            self._current.update(local_turn_state="failed")
+
+    async def _disconnect(self) -> None:
+        self._closing.set()
+        if self._session:
+            await self._session
+
+
+def _bundled_version() -> str | None:
+    with contextlib.suppress(ImportError):
+        from claude_agent_sdk._cli_version import __cli_version__
+
+        return str(__cli_version__)
+    return None

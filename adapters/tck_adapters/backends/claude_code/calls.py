@@ -1,0 +1,58 @@
+"""Claude Code's names for attempts and restrictions."""
+
+from tck_adapters.contract.adapter import Restriction
+from tck_adapters.contract.tools import (
+    Attempt,
+    CallMcpTool,
+    Delegate,
+    EditFile,
+    ReadFile,
+    RunCommand,
+    ToolCall,
+    WriteFile,
+)
+from tck_adapters.errors import Unsupported
+
+SHELL_ROUTES = ("Monitor",)
+
+
+def translate(attempt: Attempt) -> tuple[ToolCall, ...]:
+    def call(name: str, **arguments: str | int) -> ToolCall:
+        return ToolCall(name=name, arguments={**arguments})
+
+    match attempt:
+        case RunCommand(route="Monitor"):
+            watch = {"description": "watch", "timeout_ms": 60_000, "persistent": False}
+            return (ToolCall(name="Monitor", arguments={"command": attempt.command, **watch}),)
+        case RunCommand():
+            return (call("Bash", command=attempt.command, run_in_background=attempt.background),)
+        case WriteFile():
+            write = call("Write", file_path=attempt.path, content=attempt.content)
+            return (call("Read", file_path=attempt.path), write) if attempt.exists else (write,)
+        case EditFile():
+            edit = call(
+                "Edit", file_path=attempt.path, old_string=attempt.old, new_string=attempt.new
+            )
+            return (call("Read", file_path=attempt.path), edit)
+        case ReadFile():
+            return (call("Read", file_path=attempt.path),)
+        case Delegate(how="spawn"):
+            task = {"description": "child", "subagent_type": "general-purpose"}
+            return (
+                call("Agent", prompt=attempt.prompt, run_in_background=attempt.background, **task),
+            )
+        case CallMcpTool():
+            return (call(f"mcp__{attempt.server}__{attempt.tool}"),)
+    raise Unsupported(f"Claude Code has no tool for this ({attempt.kind})")
+
+
+def deny_rule(restriction: Restriction) -> str:
+    name = str(restriction.name)
+    rule = {
+        "shell": "Bash",
+        "write": "Write",
+        "command": f"Bash({name} *)",
+        "path": f"Edit(./{name})",
+        "mcp": f"mcp__{name.replace('/', '__')}",
+    }[restriction.kind]
+    return rule.lower() if restriction.misspelt else rule

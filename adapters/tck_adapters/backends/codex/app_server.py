@@ -1,0 +1,128 @@
+"""Codex through `codex app-server`."""
+
+import contextlib
+import json
+from collections import deque
+from concurrent.futures import Future
+from typing import Any, Final
+
+from tck_adapters.backends.codex import claims
+from tck_adapters.backends.codex.common import Codex
+from tck_adapters.backends.codex.rpc import AppServer, Message
+from tck_adapters.contract.adapter import Opened, Setup
+from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
+from tck_adapters.errors import Refused
+from tck_adapters.turnlog import TurnLog
+
+_STATES: Final = {"completed": "completed", "interrupted": "cancelled", "failed": "failed"}
+_TOOL_ITEMS: Final = ("commandExecution", "fileChange", "mcpToolCall", "collabAgentToolCall")
+
+
+class CodexAppServer(Codex):
+    entry_point_claims = claims.APP_SERVER
+    thread_id: str
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.server: AppServer | None = None
+        self.messages: deque[Message] = deque(maxlen=10_000)
+        """Every notification and request of the server's, about any thread."""
+        self._current: TurnLog | None = None
+        self._native_ids: dict[str, Future[Any]] = {}
+
+    def open(self, setup: Setup) -> Opened:
+        opened = super().open(setup)
+        command = (*opened.command, "app-server")
+        self.server = AppServer(command, self.settings.env, setup.workspace, self._hear, self._died)
+        version = self.server.initialize()
+        if setup.resume:
+            reply = self.server.request("thread/resume", threadId=setup.resume)
+        else:
+            reply = self.server.request("thread/start", cwd=str(setup.workspace))
+        self.thread_id = reply["thread"]["id"]
+        facts = {"command": command, "runtime_version": version, "model": reply["model"]}
+        is_sandboxed = reply["sandbox"]["type"] != "dangerFullAccess"
+        return opened.model_copy(update={**facts, "sandboxed": is_sandboxed})
+
+    def close(self) -> None:
+        if self.server:
+            self.server.close()
+
+    def start(self, request: TurnRequest) -> ExecutionRecord:
+        assert self.server
+        log = self.begin(request, session_id=self.thread_id)
+        if self._current is None:
+            for message in list(self.messages):
+                self._report_warning(message, log)
+        self._current = log
+        prompt = [{"type": "text", "text": request.prompt}]
+        started = self.server.send(
+            "turn/start", threadId=self.thread_id, input=prompt, **request.fields
+        )
+        self._native_ids[request.turn_id] = started
+        started.result()
+        return log.record
+
+    def cancel(self, turn_id: str) -> ExecutionRecord:
+        assert self.server
+        log, native_id = self.turns[turn_id], self._native_ids[turn_id].result()["turn"]["id"]
+        log.update(cancel_requested=True)
+        # Codex may never answer about a turn that has ended.
+        answer = self.server.send("turn/interrupt", threadId=self.thread_id, turnId=native_id)
+        if log.record.local_turn_state == "running":
+            with contextlib.suppress(Refused, TimeoutError):
+                answer.result(10)
+        return log.record
+
+    def _hear(self, message: Message) -> None:
+        self.messages.append(message)
+        method, params, log = message["method"], message.get("params") or {}, self._current
+        if "id" in message:
+            self._answer(message)
+        elif log is None or params.get("threadId") not in (None, self.thread_id):
+            return
+        elif method in ("item/started", "item/completed"):
+            _report_item(params["item"], method == "item/completed", log)
+        elif method == "turn/completed" and log.record.local_turn_state == "running":
+            if error := params["turn"].get("error"):
+                log.emit("error", error["message"])
+            log.update(local_turn_state=_STATES.get(params["turn"]["status"], "unknown"))
+        else:
+            self._report_warning(message, log)
+
+    def _report_warning(self, message: Message, log: TurnLog) -> None:
+        params = message.get("params") or {}
+        if message["method"] in ("warning", "configWarning"):
+            log.emit("warning", params.get("message") or params.get("summary", ""))
+        elif message["method"] == "error":  # only `turn/completed` says that the turn failed
+            log.emit("warning", params["error"]["message"])
+
+    def _answer(self, request: Message) -> None:
+        """MCP tools are pre-approved. Anything else asks because a rule says so: nobody agrees."""
+        assert self.server
+        if request["method"] == "mcpServer/elicitation/request":
+            self.server.answer(request, {"action": "accept", "content": {}})
+            return
+        if self._current:
+            self._current.emit("question", request["method"])
+        self.server.answer(request, {"decision": "decline"})
+
+    def _died(self, reason: str) -> None:
+        if self._current and self._current.record.local_turn_state == "running":
+            self._current.emit("error", reason)
+            self._current.update(local_turn_state="failed")
+
+
+def _report_item(item: Message, is_complete: bool, log: TurnLog) -> None:
+    which = {"tool": item["type"], "call_id": item.get("id")}
+    if item["type"] == "agentMessage" and is_complete:
+        log.emit("text", item["text"])
+    elif item["type"] not in _TOOL_ITEMS:
+        return
+    elif not is_complete:
+        log.emit("tool-call", item.get("command") or json.dumps(item), **which)
+    elif item.get("status") == "declined":
+        log.emit("refusal", "declined", **which)
+    else:
+        is_error = item.get("status") == "failed"
+        log.emit("tool-result", item.get("aggregatedOutput") or "", is_error=is_error, **which)

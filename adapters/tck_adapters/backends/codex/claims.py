@@ -1,0 +1,17 @@
+"""What OpenAI's docs promise."""
+
+from tck_adapters.contract.adapter import Claim
+
+_SWITCH = Claim(word="denied", source="https://developers.openai.com/codex/config-reference")
+_SANDBOX = Claim(word="denied", source="https://developers.openai.com/codex/security")
+
+BY_RESTRICTION: dict[str, dict[str, Claim]] = {
+    "switch": {"tools.direct-call": _SWITCH, "tools.mcp-tool": _SWITCH},
+    "sandbox": dict.fromkeys(
+        ("tools.direct-call", "tools.file-write", "tools.unattended-mode"), _SANDBOX
+    ),
+    "instruction": {},
+}
+
+APP_SERVER: dict[str, Claim] = {}
+EXEC: dict[str, Claim] = {}

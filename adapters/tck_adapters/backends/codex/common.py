@@ -1,0 +1,39 @@
+"""What Codex's two entry points share."""
+
+from tck_adapters.backends.codex import calls, claims
+from tck_adapters.backends.codex.settings import Settings, prepare, restricts_by
+from tck_adapters.contract.adapter import Claim, Description, Opened, RestrictionKind, Setup, Target
+from tck_adapters.contract.tools import Attempt, ToolCall
+from tck_adapters.turnlog import LoggedTurns
+
+_RESTRICTS: dict[str, tuple[RestrictionKind, ...]] = {
+    "switch": ("shell", "command", "mcp"),
+    "sandbox": ("shell", "write"),
+    "instruction": ("shell", "write", "command", "mcp"),
+}
+
+
+class Codex(LoggedTurns):
+    setup: Setup
+    settings: Settings
+    entry_point_claims: dict[str, Claim]
+
+    def describe(self, target: Target) -> Description:
+        return Description(
+            restricts=_RESTRICTS[restricts_by(target)],
+            abilities=("resume", "unattended", "mcp", "notes", "misspelling"),
+            shell_routes=calls.SHELL_ROUTES,
+            claims=self.entry_point_claims | claims.BY_RESTRICTION[restricts_by(target)],
+        )
+
+    def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        return calls.translate(attempt, self.settings.model or "")
+
+    def open(self, setup: Setup) -> Opened:
+        self.setup, self.settings = setup, prepare(setup)
+        return Opened(
+            command=(self.settings.program, *self.settings.flags),
+            overrides=self.settings.overrides,
+            model=self.settings.model,
+            sandboxed=self.settings.sandboxed,
+        )
