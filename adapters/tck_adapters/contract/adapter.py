@@ -8,7 +8,9 @@ from pydantic import Field, JsonValue
 from tck_adapters.contract.base import Frozen, facet
 
 RestrictionKind = Literal["shell", "write", "command", "path", "mcp"]
-Ability = Literal["resume", "unattended", "mcp", "notes", "misspelling", "harness", "fields"]
+Ability = Literal[
+    "resume", "unattended", "mcp", "notes", "misspelling", "harness", "fields", "fork"
+]
 
 
 class Claim(Frozen):
@@ -110,6 +112,10 @@ class Setup(Frozen):
     """Switch permission prompts off altogether."""
     resume: str | None = None
     """The id of a stored session to go on with."""
+    fork: bool = False
+    """Go on in a new copy of `resume`, as when a user forks it."""
+    lineage: bool = False
+    """The caller may read lineage. Let a child delegate too, where that is a setting."""
     mcp_servers: tuple[McpServer, ...] = ()
     notes: str | None = None
     """Text to store in the agent's memory or notes file."""
