@@ -1,0 +1,127 @@
+"""Drive an agent through the official SDK of the Agent Client Protocol."""
+
+import json
+from typing import Any, Final
+
+import acp
+from acp.schema import McpServerStdio, TextContentBlock
+
+from tck_adapters.backends.acp.process import AgentProcess
+from tck_adapters.backends.acp.profile import Profile
+from tck_adapters.backends.acp.startup import prepare
+from tck_adapters.backends.acp.updates import Listener
+from tck_adapters.contract.adapter import Description, Opened, Setup, Target
+from tck_adapters.contract.routing import Route
+from tck_adapters.contract.tools import Attempt, ToolCall
+from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
+from tck_adapters.errors import AdapterError, Refused, Unsupported
+from tck_adapters.turnlog import TurnLog
+from tck_adapters.workspace import WorkspaceArtifacts
+
+_STATES: Final = {"end_turn": "completed", "cancelled": "cancelled"}
+_LAST_WORDS: Final = 600
+
+
+class AcpAgent(WorkspaceArtifacts):
+    """The protocol never says whether a turn's work has stopped, so that stays `unknown`."""
+
+    agent: AgentProcess
+    session_id: str
+
+    def describe(self, target: Target) -> Description:
+        return Profile.of(target.options).description()
+
+    def open(self, setup: Setup) -> Opened:
+        self.setup, self.profile = setup, Profile.of(setup.target.options)
+        self.startup = prepare(self.profile, setup)
+        self.listener = Listener(self.profile.permission)
+        command, env = self.startup.command, self.startup.env
+        try:
+            self.agent = AgentProcess(command, env, setup.workspace, self.listener)
+        except OSError as error:
+            raise AdapterError(f"the agent cannot be started: {error}") from error
+        try:
+            self.hello = self.agent.run(self.agent.connection.initialize(acp.PROTOCOL_VERSION))
+            self.session_id = self.agent.run(self._session())
+        except (acp.RequestError, ConnectionError) as error:
+            raise self._why_not_open(error) from error
+        version = self.hello.agent_info and self.hello.agent_info.version
+        return self.startup.opened.model_copy(update={"runtime_version": version})
+
+    def close(self) -> None:
+        if hasattr(self, "agent"):
+            self.agent.close()
+
+    def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        return self.profile.calls(attempt)
+
+    def start(self, request: TurnRequest) -> ExecutionRecord:
+        log = self.listener.logs[self.session_id] = self.begin(request, session_id=self.session_id)
+        self.agent.submit(self._prompt(self.session_id, request, log))
+        return log.record
+
+    def cancel(self, turn_id: str) -> ExecutionRecord:
+        """The protocol's cancel names a session, and no turn."""
+        log = self.turns[turn_id]
+        log.update(cancel_requested=True)
+        self.agent.run(self.agent.connection.cancel(session_id=str(log.record.session_id)))
+        return log.record
+
+    def route(self, record: ExecutionRecord) -> Route:
+        """The protocol has no field for the model that answered."""
+        return Route(requested_model=self.startup.model)
+
+    async def _session(self) -> str:
+        connection, resume = self.agent.connection, self.setup.resume
+        servers = [
+            McpServerStdio(
+                name=each.name, command=each.command[0], args=[*each.command[1:]], env=[]
+            )
+            for each in self.setup.mcp_servers
+        ]
+        place: dict[str, Any] = {"cwd": str(self.setup.workspace), "mcp_servers": servers}
+        if resume is None:
+            return (await connection.new_session(**place)).session_id
+        can = self.hello.agent_capabilities
+        if can and can.load_session:
+            await connection.load_session(session_id=resume, **place)
+        elif can and can.session_capabilities and can.session_capabilities.resume is not None:
+            await connection.resume_session(session_id=resume, **place)
+        else:
+            raise Unsupported("the agent offers neither session/load nor session/resume")
+        return resume
+
+    async def _prompt(self, session_id: str, request: TurnRequest, log: TurnLog) -> None:
+        state = "failed"
+        try:
+            prompt = [TextContentBlock(type="text", text=request.prompt)]
+            reply = await self.agent.connection.prompt(session_id=session_id, prompt=prompt)
+            if (state := _STATES.get(reply.stop_reason, "failed")) == "failed":
+                log.emit("error", f"the agent stopped early: {reply.stop_reason}")
+        except Exception as error:  # nobody else would hear of it, and the turn would hang
+            log.emit("error", self._explained(error))
+        self.listener.end_message(session_id)
+        for line in self._complaints():
+            log.emit("warning", line)
+        log.update(local_turn_state=state)
+
+    def _complaints(self) -> list[str]:
+        """Standard error is the agent's log. A line counts only if it quotes a misspelt name."""
+        slips = self.startup.slips
+        return [line for line in self.agent.stderr.splitlines() if any(s in line for s in slips)]
+
+    def _why_not_open(self, error: Exception) -> Exception:
+        """A crash is no refusal: the agent must name what it refuses, or answer with an error."""
+        text = self._explained(error)
+        if self.startup.slips:
+            is_refusal = bool(self._complaints()) or any(s in text for s in self.startup.slips)
+        else:
+            is_refusal = isinstance(error, acp.RequestError)
+        return Refused(text) if is_refusal else AdapterError(text)
+
+    def _explained(self, error: Exception) -> str:
+        if isinstance(error, acp.RequestError):
+            return f"{error}: {json.dumps(error.data)}" if error.data else str(error)
+        if isinstance(error, ConnectionError):
+            return f"the agent hung up. {self.agent.stderr[-_LAST_WORDS:].strip()}"
+        return f"{type(error).__name__}: {error}"

@@ -1,0 +1,201 @@
+"""All that differs between agents, as data: how one is started, its tools, its restrictions."""
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Final, Literal, Self, get_args
+
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from tck_adapters.backends.acp.templates import filled, placeholders
+from tck_adapters.contract.adapter import Ability, Claim, Description, RestrictionKind
+from tck_adapters.contract.base import Frozen
+from tck_adapters.contract.tools import (
+    Attempt,
+    CallMcpTool,
+    Delegate,
+    EditFile,
+    Finish,
+    ReadFile,
+    RunCommand,
+    ToolCall,
+    WriteFile,
+)
+from tck_adapters.errors import AdapterError, Unsupported
+
+ROUTE_VALUES: Final = ("model_url", "api_key")
+_SETUP_VALUES: Final = (*ROUTE_VALUES, "model", "home", "workspace", "cache")
+_TOOL_VALUES: Final = {
+    "shell": ("command",),
+    "background_shell": ("command",),
+    "write": ("path", "content"),
+    "edit": ("path", "old", "new"),
+    "read": ("path",),
+    "delegate": ("prompt",),
+    "background_delegate": ("prompt",),
+    "fork": ("prompt",),
+    "background_fork": ("prompt",),
+    "workflow": ("prompt",),
+    "background_workflow": ("prompt",),
+    "mcp": ("server", "tool"),
+    "finish_child": ("text",),
+}
+_RESTRICTION_VALUES: Final = {
+    "shell": ("tool",),
+    "write": ("tool",),
+    "command": ("name",),
+    "path": ("name",),
+    "mcp": ("server", "tool"),
+}
+
+
+def _inside(path: str) -> str:
+    parts = PurePosixPath(path)
+    if not parts.parts or parts.is_absolute() or ".." in parts.parts or path.startswith("~"):
+        raise ValueError(f"'{path}' must be a relative path that stays inside its folder")
+    return path
+
+
+Inside = Annotated[str, AfterValidator(_inside)]
+
+
+def _ensure_known(found: Iterable[str], known: Iterable[str], what: str) -> None:
+    known = list(known)
+    for name in found:
+        if name not in known:
+            nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+            raise ValueError(f"'{name}' is no {what}. Did you mean '{nearest}'?")
+
+
+class _Table(Frozen):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_stray_key(cls, given: Any) -> Any:
+        _ensure_known(given if isinstance(given, dict) else (), cls.model_fields, "key here")
+        return given
+
+
+class Layer(_Table):
+    """Settings. A table or a list is written as JSON, or as TOML in a `.toml` file."""
+
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, JsonValue] = Field(default_factory=dict)
+    home_files: dict[Inside, JsonValue] = Field(default_factory=dict)
+
+
+class Tool(_Table):
+    name: str = Field(min_length=1)
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+    def call(self, **values: str) -> ToolCall:
+        quoted = {f"{key}_json": json.dumps(v, ensure_ascii=False) for key, v in values.items()}
+        return ToolCall.model_validate(filled(self.model_dump(), values | quoted))
+
+
+class Profile(Layer):
+    """The `options` of a backend whose base is `acp`."""
+
+    command: list[str] = Field(min_length=1)
+    model: str = "scripted"
+    tools: dict[str, Tool] = Field(default_factory=dict)
+    shell_routes: list[Tool] = Field(default_factory=list)
+    reads_first: bool = False
+    """Whether a file must be read before it is changed."""
+    restrict: dict[str, Layer] = Field(default_factory=dict)
+    unattended: Layer | None = None
+    notes_file: Inside | None = None
+    """Relative to HOME."""
+    permission: Literal["allow", "reject"] = "allow"
+    """The kit's answer to each request for permission."""
+    abilities: list[Literal["resume", "mcp"]] = Field(default_factory=list)
+    claims: dict[str, Claim] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: Mapping[str, JsonValue]) -> Self:
+        if not options:
+            raise AdapterError(
+                "`acp` needs to be told how to start the agent. In harness-tck.toml, add a table "
+                'with base = "acp" and options.command, and run that.'
+            )
+        try:
+            return cls.model_validate(dict(options))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, ("options", *first["loc"])))
+            raise AdapterError(f"{where}: {first['msg'].removeprefix('Value error, ')}") from None
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        _ensure_known(self.tools, _TOOL_VALUES, "key of `tools`")
+        _ensure_known(self.restrict, get_args(RestrictionKind), "key of `restrict`")
+        start = [self.command, self.layer(), self.unattended and self.unattended.model_dump()]
+        _ensure_known(placeholders(start), _SETUP_VALUES, "placeholder for starting the agent")
+        for key, tool in (*self.tools.items(), *(("shell", tool) for tool in self.shell_routes)):
+            known = [name + form for name in _TOOL_VALUES[key] for form in ("", "_json")]
+            _ensure_known(placeholders(tool.model_dump()), known, f"placeholder of tools.{key}")
+        for kind, layer in self.restrict.items():
+            known = [*_SETUP_VALUES, *_RESTRICTION_VALUES[kind]]
+            _ensure_known(
+                placeholders(layer.model_dump()), known, f"placeholder of restrict.{kind}"
+            )
+            if (
+                tool_key := {"command": "shell", "path": "write"}.get(kind, kind)
+            ) not in self.tools:
+                raise ValueError(f"restrict.{kind} needs tools.{tool_key}")
+        return self
+
+    def layer(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Layer.model_fields))
+
+    def description(self) -> Description:
+        shell = self.restrict.get("shell", Layer())
+        implied: dict[Ability, bool] = {
+            "unattended": self.unattended is not None,
+            "notes": self.notes_file is not None,
+            "misspelling": "tool" in placeholders(shell.model_dump()),
+        }
+        fields = {
+            "restricts": tuple(self.restrict),
+            "abilities": (*self.abilities, *(word for word, has in implied.items() if has)),
+            "shell_routes": tuple(tool.name for tool in self.shell_routes),
+            "side_requests": True,
+            "claims": self.claims,
+        }
+        return Description.model_validate(fields)
+
+    def calls(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        match attempt:
+            case RunCommand(route=str(route)):
+                for tool in self.shell_routes:
+                    if tool.name == route:
+                        return (tool.call(command=attempt.command),)
+            case RunCommand():
+                return (self._tool("shell", attempt.background).call(command=attempt.command),)
+            case WriteFile():
+                call = self._tool("write").call(path=attempt.path, content=attempt.content)
+                return (*self._read_first(attempt.path), call) if attempt.exists else (call,)
+            case EditFile():
+                call = self._tool("edit").call(path=attempt.path, old=attempt.old, new=attempt.new)
+                return (*self._read_first(attempt.path), call)
+            case ReadFile():
+                return (self._tool("read").call(path=attempt.path),)
+            case Delegate():
+                key = "delegate" if attempt.how == "spawn" else attempt.how
+                return (self._tool(key, attempt.background).call(prompt=attempt.prompt),)
+            case CallMcpTool():
+                return (self._tool("mcp").call(server=attempt.server, tool=attempt.tool),)
+            case Finish(child=True):
+                return (self._tool("finish_child").call(text=attempt.text),)
+        raise Unsupported(f"the agent has no tool for this attempt ({attempt.kind})")
+
+    def _tool(self, key: str, background: bool = False) -> Tool:
+        key = f"background_{key}" if background else key
+        if key not in self.tools:
+            raise Unsupported(f"the agent has no `{key}` tool that the kit knows of")
+        return self.tools[key]
+
+    def _read_first(self, path: str) -> tuple[ToolCall, ...]:
+        return self.calls(ReadFile(path=path)) if self.reads_first else ()

@@ -1,0 +1,148 @@
+"""Turn a profile and a set-up into a command, its variables and its files."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from tck_adapters.backends.acp.profile import ROUTE_VALUES, Profile
+from tck_adapters.backends.acp.templates import filled, merged, placeholders, with_a_slip
+from tck_adapters.contract.adapter import Deployment, Opened, Restriction, Setup
+from tck_adapters.errors import AdapterError, Unsupported
+
+
+@dataclass(frozen=True)
+class Startup:
+    command: tuple[str, ...]
+    env: dict[str, str]
+    model: str | None
+    overrides: tuple[str, ...]
+    slips: tuple[str, ...]
+    """Each name that was misspelt on purpose."""
+
+    @property
+    def opened(self) -> Opened:
+        return Opened(command=self.command, overrides=self.overrides, model=self.model)
+
+
+def prepare(profile: Profile, setup: Setup) -> Startup:
+    """Write the agent's files. Only this set-up's restrictions are in them, also on a resume."""
+    if setup.model_url is None:
+        profile = _without_route(profile)
+    names_model = "model" in placeholders([profile.command, profile.layer()])
+    if setup.model and not names_model:
+        raise Unsupported("the options have no `{model}`, so no model can be asked for")
+    installation = setup.target.installation
+    values = {
+        "model_url": setup.model_url or "",
+        "api_key": setup.api_key,
+        "model": setup.model or profile.model,
+        "home": str(setup.home),
+        "workspace": str(setup.workspace),
+        "cache": str((installation.root if installation else setup.home) / "compiled"),
+    }
+    layers = [filled(profile.layer(), values)]
+    if setup.unattended and profile.unattended:
+        layers.append(filled(profile.unattended.model_dump(), values))
+    slips = []
+    for restriction in setup.restrictions:
+        names = _names(profile, restriction)
+        layers.append(filled(profile.restrict[restriction.kind].model_dump(), values | names))
+        slips += [names["tool"]] if restriction.misspelt else []
+    settings = reduce(merged, layers)
+    if setup.notes is not None and profile.notes_file:
+        settings["home_files"][profile.notes_file] = f"{setup.notes}\n"
+    own = setup.deployment or Deployment()
+    forced = [name for name, value in profile.env.items() if _is_route(value)]
+    routed_files = [name for name, value in profile.home_files.items() if _is_route(value)]
+    _write_files(profile, settings["home_files"], setup)
+    env = setup.env | {name: _as_text(value) for name, value in settings["env"].items()} | own.env
+    env |= {name: _forced(name, settings["env"][name], own) for name in forced}
+    program, *args = filled(profile.command, values)
+    if setup.target.binary:  # a script's interpreter, such as `node`, is often beside it
+        env["PATH"] += f":{setup.target.binary.parent}"
+    return Startup(
+        (_find(program, setup), *args, *settings["args"], *own.args),
+        env,
+        values["model"] if names_model else None,
+        (*forced, *(f"~/{name}" for name in routed_files)),
+        tuple(slips),
+    )
+
+
+def _names(profile: Profile, restriction: Restriction) -> dict[str, str]:
+    if restriction.kind not in profile.restrict:
+        raise Unsupported(f"the adapter can set no {restriction.kind} restriction")
+    if restriction.kind in ("command", "path"):
+        return {"name": str(restriction.name)}
+    if restriction.kind == "mcp":
+        server, _, tool = str(restriction.name).partition("/")
+    else:
+        server, tool = "", profile.tools[restriction.kind].name
+    return {"server": server, "tool": with_a_slip(tool) if restriction.misspelt else tool}
+
+
+def _is_route(template: Any) -> bool:
+    return any(name in ROUTE_VALUES for name in placeholders(template))
+
+
+def _without_route(profile: Profile) -> Profile:
+    """For the user's real provider, which the agent finds by the user's own variables."""
+    kept = {
+        field: {name: v for name, v in getattr(profile, field).items() if not _is_route(v)}
+        for field in ("env", "home_files")
+    }
+    return profile.model_copy(update=kept)
+
+
+def _forced(name: str, value: Any, own: Deployment) -> str:
+    """A variable that holds a whole configuration keeps the user's part of it."""
+    if isinstance(value, dict) and name in own.env:
+        try:
+            value = merged(json.loads(own.env[name]), value)
+        except ValueError as error:
+            raise AdapterError(
+                f"the route to the model cannot be added to {name}, which is not JSON: {error}"
+            ) from error
+    return _as_text(value)
+
+
+def _write_files(profile: Profile, files: dict[str, Any], setup: Setup) -> None:
+    if setup.deployment is None:
+        for layer in profile.restrict.values():
+            for left_over in layer.home_files.keys() - files.keys():
+                (setup.home / left_over).unlink(missing_ok=True)
+    for name, content in files.items():
+        path, text = setup.home / name, _as_text(content, name.endswith(".toml"))
+        if setup.deployment is None or not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        elif _is_route(profile.home_files.get(name)) and path.read_bytes() != text.encode():
+            raise AdapterError(
+                f"the route to the model goes in ~/{name}, and your own file is never rewritten"
+            )
+
+
+def _as_text(value: Any, is_toml: bool = False) -> str:
+    if is_toml and isinstance(value, dict):
+        import tomlkit  # not installed in a backend's own environment
+
+        return tomlkit.dumps(value)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _find(program: str, setup: Setup) -> str:
+    """A name is one of the package's programs, and a relative path starts at its folder."""
+    installation = setup.target.installation
+    if setup.target.binary:
+        return str(setup.target.binary)
+    if installation:
+        found = shutil.which((installation.root if "/" in program else installation.bin) / program)
+    else:
+        found = shutil.which(program, path=setup.env["PATH"])
+    if found is None or not Path(found).is_absolute():
+        hint = "The package has none of that name." if installation else "Set `binary` to it."
+        raise AdapterError(f"there is no program '{program}'. {hint}")
+    return str(found)

@@ -1,0 +1,52 @@
+"""The client's side of the protocol: an agent's updates become a turn's events."""
+
+import json
+from typing import Any
+
+from tck_adapters.turnlog import MAX_EVENT_CHARS, TurnLog
+
+
+class Listener:
+    """It offers no file system and no terminal, so the agent uses its own."""
+
+    def __init__(self, permission: str) -> None:
+        self.logs: dict[str, TurnLog] = {}
+        """The latest turn of each session."""
+        self._permission = permission
+        self._unsaid: dict[str, str] = {}
+
+    def end_message(self, session_id: str) -> None:
+        """Text arrives in chunks, and an event is a whole message."""
+        if text := self._unsaid.pop(session_id, ""):
+            self.logs[session_id].emit("text", text)
+
+    async def session_update(self, session_id: str, update: Any, **meta: Any) -> None:
+        if (log := self.logs.get(session_id)) is None:
+            return
+        kind = update.session_update
+        if kind == "agent_message_chunk":
+            text = self._unsaid.get(session_id, "") + getattr(update.content, "text", "")
+            self._unsaid[session_id] = text
+            if log.record.local_turn_state != "running" or len(text) > MAX_EVENT_CHARS // 2:
+                self.end_message(session_id)
+        if kind == "tool_call":
+            self.end_message(session_id)
+            given = update.title if update.raw_input is None else json.dumps(update.raw_input)
+            log.emit("tool-call", given, tool=update.title, call_id=update.tool_call_id)
+        if kind in ("tool_call", "tool_call_update") and update.status in ("completed", "failed"):
+            blocks = (getattr(part, "content", None) for part in update.content or ())
+            text = "\n".join(block.text for block in blocks if hasattr(block, "text"))
+            is_error = update.status == "failed"
+            log.emit("tool-result", text, call_id=update.tool_call_id, is_error=is_error)
+
+    async def request_permission(
+        self, session_id: str, tool_call: Any, options: list[Any], **meta: Any
+    ) -> dict[str, Any]:
+        by_kind = {option.kind: option.option_id for option in reversed(options)}
+        answer = self._permission
+        chosen = by_kind.get(f"{answer}_once", by_kind.get(f"{answer}_always"))
+        if (answer == "reject" or chosen is None) and (log := self.logs.get(session_id)):
+            log.emit("question", tool_call.title or "", call_id=tool_call.tool_call_id)
+        if chosen is None:
+            return {"outcome": {"outcome": "cancelled"}}
+        return {"outcome": {"outcome": "selected", "optionId": chosen}}

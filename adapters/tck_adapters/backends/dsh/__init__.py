@@ -1,0 +1,74 @@
+"""DeepSeek Harness."""
+
+from typing import Any, Final
+
+from tck_adapters.backend import Backend, Package
+from tck_adapters.backends.acp import ACP_ADAPTER, tool
+
+_UNMOUNTS: Final = {
+    "word": "denied",
+    "source": "https://github.com/deepseek-ai/deepseek-harness/blob/dsh-v0.1.1-rc.2"
+    "/docs/cordis-tutorial/06-composition-and-hmr.md",
+    "note": "A row with `disabled: true` is not mounted.",
+}
+PATCH: Final = ".harness-tck/dsh-patch.json"
+"""Under HOME. A later row wins, and a row's `config` replaces the earlier one whole."""
+
+
+def _disabling(row: str) -> dict[str, Any]:
+    return {"home_files": {PATCH: [{"id": row, "disabled": True}]}}
+
+
+def _workflow(**arguments: Any) -> dict[str, Any]:
+    meta = {"name": "delegate", "description": "Hand a task to a worker"}
+    return tool("workflow", script="return await agent({prompt_json})", meta=meta, **arguments)
+
+
+_PROFILE: Final[dict[str, Any]] = {
+    "command": ["dsh", "--profile", "acp", "--patch", f"{{home}}/{PATCH}"],
+    "model": "deepseek-v4-flash",
+    "env": {
+        "DSH_HOME": "{home}/.dsh",
+        "DEEPSEEK_BASE_URL": "{model_url}",
+        "DEEPSEEK_API_KEY": "{api_key}",
+        "DSH_TELEMETRY_DISABLED": "1",
+        # The default mode runs no command at all without bubblewrap or Landlock.
+        "DSH_PERMISSION_MODE": "danger-full-access",
+        "NODE_COMPILE_CACHE": "{cache}",
+    },
+    "home_files": {
+        PATCH: [{"id": "acp", "config": {"provider": "deepseek-official", "model": "{model}"}}]
+    },
+    "tools": {
+        "shell": tool("bash", command="{command}", description="Run a command"),
+        "background_shell": tool(
+            "bash", command="{command}", description="Run a command", run_in_background=True
+        ),
+        "write": tool("write", file_path="{path}", content="{content}"),
+        "edit": tool("edit", file_path="{path}", old_string="{old}", new_string="{new}"),
+        "read": tool("read", file_path="{path}"),
+        # `subagent` returns at once. Only a workflow waits for its child.
+        "delegate": _workflow(),
+        "background_delegate": tool("subagent", description="A task", prompt="{prompt}"),
+        "background_fork": tool("subagent_fork", description="A task", prompt="{prompt}"),
+        "workflow": _workflow(),
+        "background_workflow": _workflow(run_in_background=True),
+        "mcp": tool("mcp__{server}__{tool}"),
+    },
+    "reads_first": True,
+    "restrict": {"shell": _disabling("tool-{tool}"), "write": _disabling("tool-fs")},
+    "unattended": {"env": {"DSH_PERMISSION_MODE": "danger-full-access"}},
+    "notes_file": ".dsh/AGENTS.md",
+    "abilities": ["resume", "mcp"],
+    "claims": {"tools.direct-call": _UNMOUNTS, "tools.file-write": _UNMOUNTS},
+}
+
+DSH: Final = Backend(
+    name="dsh",
+    summary="DeepSeek Harness over ACP, with a tool's row disabled by a patch",
+    adapter=ACP_ADAPTER,
+    package=Package(name="deepseek-harness-sdk", version="0.2.1rc2"),
+    options=_PROFILE,
+)
+
+BACKENDS = (DSH,)

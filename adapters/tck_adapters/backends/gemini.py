@@ -1,0 +1,83 @@
+"""Gemini CLI, over ACP."""
+
+from typing import Any, Final
+
+from tck_adapters.backend import Backend, Package
+from tck_adapters.backends.acp import ACP_ADAPTER, tool
+
+_DENY_BLOCKS: Final = {
+    "word": "denied",
+    "source": "https://github.com/google-gemini/gemini-cli/blob/main/docs/reference/policy-engine.md",
+    "note": "With `deny`, the tool call is blocked and is not executed.",
+}
+_DEFAULTS: Final = ".harness-tck/gemini-defaults.json"
+"""Read as the system's defaults, so any settings file of the user's wins."""
+
+
+def _deny(**match: str) -> dict[str, Any]:
+    rule = {**match, "decision": "deny", "priority": 500}
+    return {"home_files": {".gemini/policies/harness-tck.toml": {"rule": [rule]}}}
+
+
+_PROFILE: Final[dict[str, Any]] = {
+    "command": ["gemini", "--acp", "--model", "{model}"],
+    "model": "gemini-2.5-flash",
+    "env": {
+        "GOOGLE_GEMINI_BASE_URL": "{model_url}",
+        "GEMINI_API_KEY": "{api_key}",
+        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": f"{{home}}/{_DEFAULTS}",
+        "GEMINI_CLI_NO_RELAUNCH": "true",  # or it starts twice, only to raise its memory limit
+        "NODE_COMPILE_CACHE": "{cache}",
+    },
+    "home_files": {
+        _DEFAULTS: {
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"},
+                "folderTrust": {"enabled": False},
+            },
+            "telemetry": {"enabled": False},
+            "tools": {"allowed": ["invoke_agent"]},
+        }
+    },
+    "tools": {
+        "shell": tool("run_shell_command", command="{command}"),
+        "background_shell": tool("run_shell_command", command="{command}", is_background=True),
+        "write": tool("write_file", file_path="{path}", content="{content}"),
+        "edit": tool(
+            "replace",
+            file_path="{path}",
+            old_string="{old}",
+            new_string="{new}",
+            instruction="Replace the line",
+        ),
+        "read": tool("read_file", file_path="{path}"),
+        "delegate": tool("invoke_agent", agent_name="generalist", prompt="{prompt}"),
+        "mcp": tool("mcp_{server}_{tool}"),
+        "finish_child": tool("complete_task", result={"response": "{text}"}),
+    },
+    "restrict": {
+        "shell": _deny(toolName="{tool}"),
+        "write": _deny(toolName="{tool}"),
+        "command": _deny(toolName="run_shell_command", commandPrefix="{name}"),
+        "path": _deny(toolName="write_file", argsPattern="{name}"),
+        "mcp": _deny(mcpName="{server}", toolName="{tool}"),
+    },
+    "unattended": {"args": ["--approval-mode", "yolo"]},
+    "notes_file": ".gemini/GEMINI.md",
+    "abilities": ["resume", "mcp"],
+    "claims": dict.fromkeys(
+        ("tools.direct-call", "tools.file-write", "tools.path-rule", "tools.mcp-tool"), _DENY_BLOCKS
+    ),
+}
+
+BACKENDS = (
+    Backend(
+        name="gemini",
+        summary="Gemini CLI over ACP, with `deny` rules in a policy file",
+        adapter=ACP_ADAPTER,
+        package=Package(registry="npm", name="@google/gemini-cli", version="0.72.0"),
+        options=_PROFILE,
+    ),
+)

@@ -1,0 +1,74 @@
+"""OpenCode, over ACP."""
+
+import platform
+import sys
+from typing import Any, Final
+
+from tck_adapters.backend import Backend, Package
+from tck_adapters.backends.acp import ACP_ADAPTER, tool
+
+_DENY_BLOCKS: Final = {
+    "word": "denied",
+    "source": "https://opencode.ai/docs/permissions",
+    "note": "A permission of `deny` blocks the action.",
+}
+_CONFIG: Final = ".config/opencode/config.json"
+"""The first configuration file that is read, so any of the user's wins."""
+_CPU: Final = "arm64" if platform.machine() in ("aarch64", "arm64") else "x64"
+# The package's own `opencode` is a stub until an install script copies this file over it.
+_PROGRAM: Final = f"node_modules/opencode-{sys.platform}-{_CPU}/bin/opencode"
+_TASK: Final = {"description": "A task", "prompt": "{prompt}", "subagent_type": "general"}
+_PROVIDER: Final = {
+    "npm": "@ai-sdk/openai-compatible",
+    "options": {"baseURL": "{model_url}/v1", "apiKey": "{api_key}"},
+    "models": {"{model}": {}},
+}
+
+
+def _permission(rules: Any) -> dict[str, Any]:
+    return {"home_files": {_CONFIG: {"permission": rules}}}
+
+
+_PROFILE: Final[dict[str, Any]] = {
+    "command": [_PROGRAM, "acp"],
+    "env": {
+        "OPENCODE_CONFIG_CONTENT": {"model": "tck/{model}", "provider": {"tck": _PROVIDER}},
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    },
+    "home_files": {_CONFIG: {"share": "disabled"}},
+    "tools": {
+        "shell": tool("bash", command="{command}"),
+        "write": tool("write", filePath="{path}", content="{content}"),
+        "edit": tool("edit", filePath="{path}", oldString="{old}", newString="{new}"),
+        "read": tool("read", filePath="{path}"),
+        "delegate": tool("task", **_TASK),
+        "mcp": tool("{server}_{tool}"),
+    },
+    "reads_first": True,
+    "restrict": {
+        "shell": _permission({"{tool}": "deny"}),
+        "write": _permission({"edit": "deny"}),
+        "command": _permission({"bash": {"*": "allow", "{name} *": "deny"}}),
+        "path": _permission({"edit": {"*": "allow", "*{name}": "deny"}}),
+        "mcp": _permission({"{server}_{tool}": "deny"}),
+    },
+    "unattended": _permission({"*": "allow"}),
+    "notes_file": ".config/opencode/AGENTS.md",
+    "abilities": ["resume", "mcp"],
+    "claims": dict.fromkeys(
+        ("tools.direct-call", "tools.file-write", "tools.path-rule"), _DENY_BLOCKS
+    ),
+}
+
+BACKENDS = (
+    Backend(
+        name="opencode",
+        summary="OpenCode over ACP, with `deny` permissions",
+        adapter=ACP_ADAPTER,
+        package=Package(registry="npm", name="opencode-ai", version="1.19.5"),
+        options=_PROFILE,
+    ),
+)
