@@ -10,6 +10,14 @@ from tck_adapters.contract.adapter import (
     Target,
 )
 from tck_adapters.contract.artifacts import Artifacts, Delivery, Missing, Receipt
+from tck_adapters.contract.ledger import (
+    LedgerFeature,
+    NewTask,
+    TaskEntry,
+    TaskLease,
+    TaskLedger,
+    TaskView,
+)
 from tck_adapters.contract.lineage import (
     HostFact,
     HostView,
@@ -76,10 +84,12 @@ __all__ = [
     "HttpRoutes",
     "Inbox",
     "JobFact",
+    "LedgerFeature",
     "Lineage",
     "LineageFact",
     "LoggedTurns",
     "Missing",
+    "NewTask",
     "OpenQuestion",
     "Opened",
     "Progress",
@@ -95,6 +105,10 @@ __all__ = [
     "SessionFact",
     "Setup",
     "Target",
+    "TaskEntry",
+    "TaskLease",
+    "TaskLedger",
+    "TaskView",
     "ToolCall",
     "Tools",
     "TurnFact",

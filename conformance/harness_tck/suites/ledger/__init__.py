@@ -1,0 +1,1 @@
+QUESTION = "Does a task ledger keep its books straight?"
