@@ -1,0 +1,112 @@
+"""Hermes Agent. Its entry points read different settings, so each is a row."""
+
+from typing import Any, Final
+
+from tck_adapters.backend import Backend, Package
+from tck_adapters.backends.acp import ACP_ADAPTER, tool
+from tck_adapters.instruction import prohibition
+
+ARGUMENTS: Final = "AIAGENT_ARGUMENTS"
+"""A variable of the kit's: further keyword arguments for `AIAgent`, as JSON."""
+_CONFIG: Final = ".hermes/config.yaml"
+_MANAGED: Final = ".harness-tck/hermes"
+"""Hermes lays a managed configuration over the user's, so the route needs no edit of theirs."""
+_DOCS: Final = "https://hermes-agent.nousresearch.com/docs"
+_ARGUMENT_REMOVES: Final = {
+    "word": "denied",
+    "source": f"{_DOCS}/guides/python-library#configuring-tools",
+    "note": "`disabled_toolsets` controls which toolsets the agent has access to.",
+}
+_SETTING_REMOVES: Final = {
+    "word": "denied",
+    "source": f"{_DOCS}/user-guide/configuration#global-toolset-disable",
+    "note": "A listed toolset is always removed, everywhere. The page names the CLI and the "
+    "gateway platforms, and does not mention ACP.",
+}
+_MODEL: Final = {
+    "provider": "custom",
+    "base_url": "{model_url}/v1",
+    "api_key": "{api_key}",
+    "default": "{model}",
+    "context_length": 200_000,
+}
+_PYTHON: Final = "import subprocess\nsubprocess.run({command_json}, shell=True)"
+_DELEGATE: Final = tool("delegate_task", goal="{prompt}")
+
+
+def _config(**settings: Any) -> dict[str, Any]:
+    return {"home_files": {_CONFIG: settings}}
+
+
+def _arguments(**arguments: Any) -> dict[str, Any]:
+    return {"env": {ARGUMENTS: arguments}}
+
+
+def _told_not(name: str) -> dict[str, Any]:
+    return _arguments(ephemeral_system_prompt=[prohibition([name])])
+
+
+_PROFILE: Final[dict[str, Any]] = {
+    "command": ["python"],
+    "env": {"HERMES_HOME": "{home}/.hermes", "HERMES_MANAGED_DIR": f"{{home}}/{_MANAGED}"},
+    "home_files": {
+        f"{_MANAGED}/config.yaml": {"model": _MODEL},
+        # Both of these would download something.
+        _CONFIG: {"security": {"tirith_enabled": False, "allow_lazy_installs": False}},
+    },
+    "tools": {
+        "shell": tool("terminal", command="{command}"),
+        "background_shell": tool("terminal", command="{command}", background=True),
+        "write": tool("write_file", path="{path}", content="{content}"),
+        "edit": tool(
+            "patch", mode="replace", path="{path}", old_string="{old}", new_string="{new}"
+        ),
+        "read": tool("read_file", path="{path}"),
+        "background_delegate": _DELEGATE,
+    },
+    "shell_routes": [tool("execute_code", code=_PYTHON)],
+    "unattended": {"env": {"HERMES_YOLO_MODE": "1"}},
+    "notes_file": ".hermes/memories/MEMORY.md",
+    "abilities": ["resume"],
+}
+_COMMAND_RULE: Final = _config(approvals={"deny": ["{name} *"]})
+_DIRECT: Final = ("tools.direct-call", "tools.file-write")
+
+HERMES: Final = Backend(
+    name="hermes",
+    summary="Hermes Agent's Python API, with the `disabled_toolsets` argument",
+    adapter="tck_adapters.backends.hermes.api:HermesApi",
+    package=Package(name="hermes-agent", version="0.19.0", extras=("acp",), python=">=3.11,<3.14"),
+    process="fresh",
+    options=_PROFILE
+    | {
+        "restrict": {
+            "shell": _arguments(disabled_toolsets=["{tool}"]),
+            "write": _arguments(disabled_toolsets=["file"]),
+            "command": _COMMAND_RULE,
+        },
+        "claims": dict.fromkeys(_DIRECT, _ARGUMENT_REMOVES),
+    },
+)
+_ACP: Final[dict[str, Any]] = {
+    "command": ["hermes", "acp"],
+    "restrict": {
+        "shell": _config(agent={"disabled_toolsets": ["{tool}"]}),
+        "write": _config(agent={"disabled_toolsets": ["file"]}),
+        "command": _COMMAND_RULE,
+    },
+    "claims": dict.fromkeys(_DIRECT, _SETTING_REMOVES),
+}
+
+BACKENDS = (
+    HERMES,
+    HERMES.configured(
+        "acp", "Hermes Agent over ACP, with `agent.disabled_toolsets` in its config file", **_ACP
+    ).model_copy(update={"adapter": ACP_ADAPTER, "process": "kit"}),
+    HERMES.configured(
+        "instruction",
+        "Hermes Agent's Python API, only told not to use a tool",
+        restrict={"shell": _told_not("terminal"), "write": _told_not("write_file")},
+        claims={},
+    ),
+)
