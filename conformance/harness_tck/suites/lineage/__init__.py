@@ -1,0 +1,1 @@
+QUESTION = "Whose work is it, and when is it really over?"
