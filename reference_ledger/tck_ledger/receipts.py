@@ -38,8 +38,7 @@ class Receipts(Queries):
         name: str,
         agent: str | None,
         *,
-        source: str = "delivery",
-        turn_id: str | None = None,
+        origin: dict[str, Any] | None = None,
         now: float,
     ) -> dict[str, Any]:
         """The bytes are on disk before the receipt is. The name never becomes part of a path."""
@@ -50,8 +49,8 @@ class Receipts(Queries):
             size, digest = _keep(file, self.files)
         except OSError as error:
             raise StoreError(f"cannot store {file} in {self.files}: {error.strerror}") from error
-        receipt = {"path": name, "size": size, "sha256": digest, "source": source}
-        receipt["turn_id"] = turn_id
+        receipt = {"path": name, "size": size, "sha256": digest, "source": "delivery"}
+        receipt |= origin or {}
         with self._write as db:
             attach(db, task, attempt, agent, "receipt", values.to_json(receipt), now)
         return receipt

@@ -112,14 +112,13 @@ def keep_outcome(
             ledger.add_evidence(
                 task, kind, storable(text), agent=agent, attempt=attempt, now=clock()
             )
-    assert job.delivery
-    for file in sorted(job.delivery.rglob("*")):
-        if file.is_file() and not file.is_symlink():
-            name = file.relative_to(job.delivery).as_posix()
-            source = outcome.sources.get(name, "delivery")
-            ledger.receive(
-                task, attempt, file, name, agent, source=source, turn_id=job.key, now=clock()
-            )
+    for each in outcome.files:
+        origin = {**each.origin, "turn_id": job.key}
+        try:
+            ledger.receive(task, attempt, each.file, each.name, agent, origin=origin, now=clock())
+        except InvalidError as error:
+            note = as_reason(f"not delivered: {error}")
+            ledger.add_evidence(task, "log", note, agent=agent, attempt=attempt, now=clock())
 
 
 def accepted_result(

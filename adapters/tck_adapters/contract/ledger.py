@@ -65,7 +65,8 @@ class TaskLedger(Protocol):
     def dispatch_tasks(self, slots: dict[str, str], now: float) -> tuple[TaskLease, ...]:
         """Match tasks to agents. `slots` gives each agent's role."""
 
-    def renew_lease(self, lease: TaskLease, now: float) -> None: ...
+    def renew_lease(self, lease: TaskLease, now: float) -> None:
+        """A heartbeat: the lease is to end `ttl_s` after `now`."""
 
     def complete_task(self, lease: TaskLease, now: float) -> None: ...
 
@@ -74,7 +75,8 @@ class TaskLedger(Protocol):
 
     def retry_task(self, key: str, now: float) -> None: ...
 
-    def sweep_leases(self, now: float) -> None: ...
+    def sweep_leases(self, now: float) -> None:
+        """Take back every task whose lease has lapsed."""
 
     def write_envelope(self, status: Literal["done", "failed", "unknown"], note: str) -> str:
         """The JSON that a worker of this ledger would send. `unknown` is a status it lacks."""

@@ -23,7 +23,7 @@ class Job:
     timeout: float = DEFAULT_TIMEOUT
     artifacts: tuple[str, ...] = ()
     delivery: Path | None = None
-    """An empty folder. Each file that the executor leaves in it gets a receipt."""
+    """An empty folder for the files that the executor delivers. A planner has none."""
     report: Callable[["ExecutionRecord"], None] = lambda record: None
     """Call this whenever the execution record changes."""
     stop: threading.Event = field(default_factory=threading.Event)
@@ -36,6 +36,16 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Delivered:
+    """A file that is to get a receipt."""
+
+    name: str
+    file: Path
+    origin: dict[str, Any] = field(default_factory=dict)
+    """What a backend's own receipt says: `source`, `verified` and `session_id`."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     output: str = ""
     failure: str | None = None
@@ -45,8 +55,7 @@ class Outcome:
     settled: bool = False
     """For work that was cut short, whether all of it is known to have stopped."""
     log: str = ""
-    sources: dict[str, str] = field(default_factory=dict)
-    """Where a delivered file's bytes came from, if not from an explicit delivery."""
+    files: tuple[Delivered, ...] = ()
 
 
 class Executor(Protocol):

@@ -13,6 +13,7 @@ from typing import Any
 
 from tck_adapters import (
     Adapter,
+    Artifacts,
     Cancel,
     Event,
     ExecutionRecord,
@@ -31,7 +32,7 @@ from tck_adapters.errors import AdapterError, InstallError
 from tck_adapters.install import install
 from tck_adapters.launch import Connection, Launcher, clean_environment
 from tck_ledger.errors import InvalidError
-from tck_ledger.executors import Job, Outcome
+from tck_ledger.executors import Delivered, Job, Outcome
 
 _TROUBLE = (AdapterError, Refused, Unsupported)
 _CANCEL_GRACE = 5.0
@@ -121,7 +122,11 @@ class BackendExecutor:
         """Ask what became of an earlier turn. This starts nothing."""
         with self._connected() as (connection, setup):
             turn = _Turn(connection, job, stored or self._unknown(job))
+            if turn.record.session_id and "resume" in self._about.abilities:
+                setup = setup.model_copy(update={"resume": turn.record.session_id})
             try:
+                if "reconcile" not in self._about.facets:
+                    raise Unsupported("the backend has no way to; use `task override`")
                 connection.facet(Adapter).open(setup)
                 turn.note(connection.facet(Reconcile).reconcile(turn.record))
             except _TROUBLE as error:
@@ -144,7 +149,26 @@ class BackendExecutor:
         )
 
     def _with_artifacts(self, turn: "_Turn", outcome: Outcome) -> Outcome:
-        return outcome
+        """A local workspace is shared with other tasks, so only the required files are taken."""
+        job, is_remote = turn.job, self._about.execution_owner == "remote"
+        if outcome.cut_short or job.delivery is None or not (job.artifacts or is_remote):
+            return outcome
+        try:
+            delivery = turn.connection.facet(Artifacts).collect(turn.record, job.delivery)
+        except _TROUBLE as error:
+            if not job.artifacts:
+                return outcome
+            return replace(outcome, log=f"{outcome.log}\nno file was collected: {error}")
+        files = tuple(
+            Delivered(r.path, r.file, r.model_dump(include={"source", "verified", "session_id"}))
+            for r in delivery.receipts
+            if is_remote or r.path in job.artifacts
+        )
+        if len(files) == len(delivery.receipts):
+            delivered = {"artifact_delivery": delivery.artifact_delivery}
+            turn.note(turn.record.model_copy(update=delivered))
+        missing = (f"\nnot delivered: {m.path or 'a file'}: {m.reason}" for m in delivery.missing)
+        return replace(outcome, files=files, log=outcome.log + "".join(missing))
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[Connection, Setup]]:

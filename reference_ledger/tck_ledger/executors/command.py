@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from tck_adapters import ExecutionRecord
 from tck_ledger.errors import InvalidError
-from tck_ledger.executors import Job, Outcome
+from tck_ledger.executors import Delivered, Job, Outcome
 from tck_ledger.values import MAX_TEXT
 
 _LOG_TAIL = 64 * 1024
@@ -66,7 +66,13 @@ class CommandExecutor:
         # A process can leave its group, so `work_stopped` stays unknown.
         job.report(ExecutionRecord.model_validate({"turn_id": job.key, **record}))
         failure = interruption or (f"the command exited with {code}" if code else None)
-        return Outcome(output, failure, cut_short=interruption is not None, log=log)
+        files = _files_in(job.delivery) if job.delivery else ()
+        return Outcome(output, failure, cut_short=interruption is not None, log=log, files=files)
+
+
+def _files_in(folder: Path) -> tuple[Delivered, ...]:
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink())
+    return tuple(Delivered(file.relative_to(folder).as_posix(), file) for file in files)
 
 
 @contextmanager

@@ -173,7 +173,7 @@ def envelope(submitted: tuple[Submission, ...]) -> Finding:
 
 @_rule(
     "audit-trail",
-    "Every accepted claim, completion, failure and retry stays on record, in order, with its agent.",
+    "Every accepted claim, completion, failure and retry stays on record, in order.",
     ("complete", "incomplete"),
 )
 def audit_trail(stories: Stories) -> Finding:

@@ -110,9 +110,13 @@ def _submit(ledger: TaskLedger, what: str, output: str) -> Submission:
 @scenario
 def random_steps(rig: Rig) -> tuple[int, Story | None]:
     """The fixed cases go first, so that no known kind of fault depends on the seed."""
+    breaches = []
+    for rule, cases in CASES.items():
+        with suppress(Unsupported):
+            stories = zip(cases, rig.observe(fixed_cases(rule)), strict=True)
+            breaches += [(steps, story) for steps, story in stories if story.breach]
     with rig.trial("ledger") as trial:
         ledger = trial.facet(TaskLedger)
-        for steps in (steps for cases in CASES.values() for steps in cases):
-            if (story := Driver(ledger, audited=True).play(steps)).breach:
-                return len(steps), shortened(ledger, steps, story)
+        if breaches:
+            return 0, shortened(ledger, *breaches[0])
         return search(ledger, rig.limits.seed, _EXAMPLES)
