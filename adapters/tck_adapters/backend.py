@@ -1,5 +1,6 @@
 """A backend as data: its name, what to install and which adapter drives it."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -35,6 +36,10 @@ class Backend(Frozen):
     environment. A `pooled` child serves one opening after another. A `fresh` one serves one,
     and has that opening's variables as its own."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
+    file_options: tuple[str, ...] = ()
+    """The options that may name an object as `file.py:name`, relative to the user's settings."""
+    binary_is_python: bool = False
+    """For a library: the user's `binary` is an interpreter that has it, and runs the adapter."""
     service: str | None = None
     """`module:function`, which takes a `Setup` and gives a context manager. It starts a server
     once for the run, and yields the `Target` by which the adapter reaches it."""
@@ -50,6 +55,12 @@ class Backend(Frozen):
     @property
     def label(self) -> str:
         return self.name if self.configuration == "default" else f"{self.name}:{self.configuration}"
+
+    @property
+    def option_files(self) -> dict[str, Path]:
+        """The files that `file_options` name, by option."""
+        sources = {n: str(self.options.get(n, "")).rpartition(":")[0] for n in self.file_options}
+        return {name: Path(source) for name, source in sources.items() if source.endswith(".py")}
 
     def configured(self, configuration: str, summary: str, **options: JsonValue) -> "Backend":
         """Another configuration of this backend."""

@@ -160,6 +160,8 @@ class Launcher:
         if isinstance(command, str):
             installation = self.target.installation
             python = installation.bin / "python" if installation else None
+            if self.backend.binary_is_python:
+                python = self.target.binary or python
             interpreter = str(python) if python and python.exists() else sys.executable
             command = (interpreter, "-I", str(_BOOTSTRAP), command)
         return ChildProcess(command, env, Path(env["HOME"]))

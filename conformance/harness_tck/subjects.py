@@ -85,12 +85,26 @@ def _own_subject(
         changes |= {"endpoint": table.url, "network": True}
     if table.live:
         changes |= {"subject": "live", "network": True}
-    backend = backend.model_copy(update=changes)
+    backend = _with_files_found(backend.model_copy(update=changes), config)
     if version := version or table.version:
         backend = with_version(backend, version)
     binary = Path(absolute_command([table.binary], config.path.parent)[0]) if table.binary else None
     own = _own_settings(table, config) if table.is_deployment else None
     return Subject(spec=name, backend=backend, own=own, binary=binary)
+
+
+def _with_files_found(backend: Backend, config: Config) -> Backend:
+    """The adapter does not run in the user's folder, so an option names its file in full."""
+    options = dict(backend.options)
+    for name in filter(options.__contains__, backend.file_options):
+        source, _, attribute = str(options[name]).rpartition(":")
+        if not source or not attribute.isidentifier():
+            raise UnknownBackend(f"options.{name} should be 'file.py:name' or 'module:name'.")
+        if name in backend.option_files:
+            if not config.beside(source).is_file():
+                raise UnknownBackend(f"options.{name}: there is no file '{source}'.")
+            options[name] = f"{config.beside(source)}:{attribute}"
+    return backend.model_copy(update={"options": options})
 
 
 def _base_of(table: OwnBackend, config: Config, known: dict[str, Backend]) -> Backend:

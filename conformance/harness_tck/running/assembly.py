@@ -100,6 +100,7 @@ def _digests(subject: Subject, redactor: Redactor) -> dict[str, str]:
     if subject.own:
         settings += subject.own.model_dump_json(exclude={"files", "home_files"})
         contents = {name: path.read_bytes() for name, path in own_files(subject.own).items()}
+    contents |= {name: path.read_bytes() for name, path in subject.backend.option_files.items()}
     if subject.binary:
         contents["binary"] = subject.binary.read_bytes()
     contents["configuration"] = redactor.text(settings).encode()

@@ -49,6 +49,8 @@ class Redactor:
             places = dict.fromkeys(folders, "<adapter>") | places
         elif subject.backend.adapter.startswith("/"):
             places.setdefault(Path(subject.backend.adapter).parent, "<adapter>")
+        for option, path in subject.backend.option_files.items():
+            places.setdefault(path.parent, f"<{option}>")
         folders_by_name = {str(p): name for p, name in places.items() if len(str(p or "")) > 1}
         self._names = names | folders_by_name
         patterns = [
