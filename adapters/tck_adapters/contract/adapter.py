@@ -53,6 +53,8 @@ class Target(Frozen):
     """The address of a remote backend. A check may put its fault proxy here."""
     live: bool = False
     """Whether the model or the account is the user's real one."""
+    variables: dict[str, str] = Field(default_factory=dict, repr=False)
+    """Those that the backend is given by name, such as a key that `describe` needs."""
 
 
 class Description(Frozen):

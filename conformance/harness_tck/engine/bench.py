@@ -91,6 +91,7 @@ def open_bench(
             binary=subject.binary,
             endpoint=backend.endpoint,
             live=backend.subject == "live",
+            variables=subject.variables,
         )
         if backend.service:
             setup = Setup(
