@@ -1,0 +1,1 @@
+QUESTION = "Do the exact bytes of a file reach the caller?"

@@ -1,0 +1,111 @@
+"""Say how two byte strings differ, so that a person can see it."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from pydantic import JsonValue
+
+_SHOWN_BYTES: Final = 48
+_MAX_LISTED: Final = 8
+
+
+def _without_trailing_blanks(data: bytes) -> bytes:
+    lines = data.decode(errors="surrogateescape").split("\n")
+    stripped = (line.rstrip() + "\r" * line.endswith("\r") for line in lines)
+    return "\n".join(stripped).encode(errors="surrogateescape")
+
+
+def _composed(data: bytes) -> bytes:
+    text = unicodedata.normalize("NFC", data.decode(errors="surrogateescape"))
+    return text.encode(errors="surrogateescape")
+
+
+_CHANGES: Final[dict[str, Callable[[bytes], bytes]]] = {
+    "line ends changed": lambda data: re.sub(rb"\r\n?", b"\n", data),
+    "byte order mark {}": lambda data: data.removeprefix(codecs.BOM_UTF8),
+    "final newline {}": lambda data: data.rstrip(b"\n"),
+    "trailing blanks {}": _without_trailing_blanks,
+    "NUL bytes {}": lambda data: data.replace(b"\0", b""),
+    "invalid UTF-8 replaced": lambda data: data.decode(errors="replace").encode(),
+    "Unicode normalised": _composed,
+}
+"""Each name has the function that hides that change."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    change: str
+    offset: int
+    expected: str
+    """A Python literal: all the bytes if they are few, else those around the offset."""
+    got: str
+    expected_size: int
+    got_size: int
+    context: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.change}: {self.expected} became {self.got} "
+            f"(from byte {self.offset}{self.context and ', '}{self.context})"
+        )
+
+
+def compare(expected: bytes, got: bytes, context: str = "") -> Difference | None:
+    if expected == got:
+        return None
+    pairs = enumerate(zip(expected, got, strict=False))
+    offset = next((n for n, (a, b) in pairs if a != b), min(len(expected), len(got)))
+    shown = _around(expected, offset), _around(got, offset)
+    return Difference(_name(expected, got), offset, *shown, len(expected), len(got), context)
+
+
+def smallest_of_each(differences: Sequence[Difference]) -> list[Difference]:
+    """One for each kind of change, in the order in which the kinds were met."""
+    kinds = dict.fromkeys(each.change for each in differences)
+    return [
+        min((each for each in differences if each.change == kind), key=lambda d: d.expected_size)
+        for kind in kinds
+    ][:_MAX_LISTED]
+
+
+def described(differences: Sequence[Difference]) -> tuple[str, dict[str, JsonValue]]:
+    """The sentence and the details for a report."""
+    smallest = smallest_of_each(differences)
+    return "; ".join(map(str, smallest)), {"differences": [dict(vars(d)) for d in smallest]}
+
+
+def _around(data: bytes, offset: int) -> str:
+    start = 0 if len(data) <= _SHOWN_BYTES else max(0, offset - _SHOWN_BYTES // 4)
+    end = start + _SHOWN_BYTES
+    return "..." * (start > 0) + repr(data[start:end]) + "..." * (end < len(data))
+
+
+def _name(expected: bytes, got: bytes) -> str:
+    """The changes that together explain the difference, and of which none can be spared."""
+
+    def explain(names: Sequence[str]) -> tuple[bytes, bytes]:
+        a, b = expected, got
+        for name in names:
+            a, b = _CHANGES[name](a), _CHANGES[name](b)
+        return a, b
+
+    def is_explained(names: Sequence[str]) -> bool:
+        return len(set(explain(names))) == 1
+
+    needed = next(([name] for name in _CHANGES if is_explained([name])), list(_CHANGES))
+    if not is_explained(needed):
+        if expected.startswith(got):
+            return "cut short"
+        return "bytes appended" if got.startswith(expected) else "other bytes"
+    for name in reversed(needed.copy()):
+        if is_explained(rest := [other for other in needed if other != name]):
+            needed = rest
+    named = []
+    for name in needed:
+        a, b = explain([other for other in needed if other != name])
+        named.append(name.format("added" if len(b) > len(a) else "removed"))
+    return " and ".join(named)

@@ -1,0 +1,39 @@
+"""Generated cases, tried many to a turn. Only shrinking costs a turn for each."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Final, TypeVar
+
+from hypothesis.strategies import SearchStrategy
+
+from harness_tck.engine.properties import falsify
+from harness_tck.suites.artifacts.difference import Difference
+
+T = TypeVar("T", bound=Hashable)
+
+_EXAMPLES: Final = 8
+_SHRINKS: Final = 30
+
+
+def drawn(cases: SearchStrategy[T], seed: int) -> list[T]:
+    found: list[T] = []
+    falsify(cases, found.append, run_seed=seed, examples=_EXAMPLES)
+    return list(dict.fromkeys(found))
+
+
+def shrunk(
+    cases: SearchStrategy[T],
+    seed: int,
+    known: Mapping[T, Difference | None],
+    try_one: Callable[[T], Difference | None],
+) -> list[Difference]:
+    """Every difference among the `known` results of `drawn`, and among their shrinks."""
+    results = dict(known)
+
+    def fault_in(case: T) -> str | None:
+        if case not in results:
+            results[case] = try_one(case)
+        return "differs" if results[case] else None
+
+    if any(known.values()):
+        falsify(cases, fault_in, run_seed=seed, examples=_EXAMPLES, shrinks=_SHRINKS)
+    return [difference for difference in results.values() if difference]
