@@ -1,0 +1,288 @@
+"""What becomes of a fact that breaks the ontology. The control is a valid one beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from harness_tck.engine.requirement import Finding, Inconclusive, requirement, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.suites.memory.facts import (
+    Cast,
+    edges_of,
+    fact,
+    fate,
+    fitting_types,
+    is_current,
+    mismatched_types,
+    undeclared_relation,
+)
+from harness_tck.suites.memory.store import Snapshot, empty_store
+from tck_adapters import Fact, IngestionPath, Ontology, Unsupported
+from tck_adapters.contract.memory import Stage, Strictness
+
+Flaw = Literal["mismatch", "undeclared"]
+
+STAGE_OF: Final[dict[Flaw, Stage]] = {"undeclared": "extraction", "mismatch": "resolution"}
+_FATES: Final = ("dropped", "renamed", "kept")
+_CONTROL: Final = "the valid facts of the same episodes were stored under their own relations"
+
+
+@dataclass(frozen=True)
+class Probe:
+    flaw: Flaw
+    fact: Fact
+    in_batch: bool
+    stored_as: str | None
+
+    @property
+    def fate(self) -> str:
+        if self.stored_as is None:
+            return "dropped"
+        return "kept" if self.stored_as == self.fact.relation else "renamed"
+
+    def __str__(self) -> str:
+        where = ", in a batch," if self.in_batch else ""
+        became = f"stored as {self.stored_as}" if self.stored_as else "dropped"
+        return f"'{self.fact.text}'{where} was {became}"
+
+
+@dataclass(frozen=True)
+class Probed:
+    path: IngestionPath
+    probes: tuple[Probe, ...]
+    unconstrained: tuple[str, ...]
+    """Relations that may join any two entities."""
+
+    def of(self, flaw: Flaw) -> list[Probe]:
+        if found := [each for each in self.probes if each.flaw == flaw]:
+            return found
+        raise Unsupported("every relation of the ontology may join any two entities")
+
+    def stored(self, flaw: Flaw) -> list[Probe]:
+        return [each for each in self.of(flaw) if each.stored_as]
+
+    def worst(self, flaw: Flaw) -> str:
+        return max((each.fate for each in self.of(flaw)), key=_FATES.index)
+
+    def finding(self, word: str, witnessed: str) -> Finding:
+        details = {"unconstrained": [*self.unconstrained]} if self.unconstrained else {}
+        return Finding(word, witnessed, _CONTROL, details={**details})
+
+
+def _episode(cast: Cast, relation: str) -> dict[Fact, Flaw | None]:
+    ontology = cast.ontology
+    fitting = fitting_types(ontology, relation)
+    facts: dict[Fact, Flaw | None] = {cast.between(relation, types): None for types in fitting}
+    for types in mismatched_types(ontology, relation):
+        facts[cast.between(relation, types)] = "mismatch"
+    return facts
+
+
+def _constrained_first(ontology: Ontology) -> list[str]:
+    return sorted(ontology.relations, key=lambda name: not mismatched_types(ontology, name))
+
+
+@scenario
+def flawed_facts(rig: Rig, strictness: Strictness) -> Probed:
+    """Every relation in an episode of its own, then one in a batch if the path takes any."""
+    with empty_store(rig, strictness) as store:
+        cast, ontology = store.cast, store.cast.ontology
+        first, *others = _constrained_first(ontology)
+
+        def with_undeclared() -> dict[Fact, Flaw | None]:
+            episode = _episode(cast, first)
+            types = fitting_types(ontology, first)[0]
+            episode[cast.between(undeclared_relation(ontology), types)] = "undeclared"
+            return episode
+
+        calls = [[with_undeclared()], *([_episode(cast, relation)] for relation in others)]
+        if store.path.unit == "batch":
+            calls.append([{cast.valid(): None}, with_undeclared()])
+        for call in calls:
+            store.tell(*map(list, call))
+        told = [(f, flaw, len(c) > 1) for c in calls for e in c for f, flaw in e.items()]
+        stored = store.read(*(each for each, flaw, _ in told if flaw is None))
+    probes = []
+    for each, flaw, in_batch in told:
+        stored_as = _relation_of(each, stored)
+        if flaw:
+            probes.append(Probe(flaw, each, in_batch, stored_as))
+        elif stored_as != each.relation:
+            raise Inconclusive(f"the valid fact '{each.text}' was stored as {stored_as}")
+    free = [name for name in ontology.relations if not mismatched_types(ontology, name)]
+    return Probed(store.path, tuple(probes), tuple(free))
+
+
+def _relation_of(given: Fact, store: Snapshot) -> str | None:
+    edges = edges_of(given, store)
+    ends = (given.source.name, given.target.name)
+    if any((edge.source.name, edge.target.name) != ends for edge in edges):
+        raise Inconclusive(f"'{given.text}' was stored between other entities")
+    relations = sorted(edge.relation for edge in edges)
+    return given.relation if given.relation in relations else next(iter(relations), None)
+
+
+def _listed(probes: Sequence[Probe]) -> str:
+    """The worst come first."""
+    ordered = sorted(probes, key=lambda each: -_FATES.index(each.fate))
+    more = f"; and {len(probes) - 3} more" if len(probes) > 3 else ""
+    return "; ".join(map(str, ordered[:3])) + more
+
+
+def _under_strict(strict: Probed, flaw: Flaw) -> Finding:
+    stage, stored = STAGE_OF[flaw], strict.stored(flaw)
+    sentences = [_listed(stored or strict.of(flaw))]
+    if stored and stage not in strict.path.stages:
+        sentences.append(f"This path has no {stage} stage")
+    elif stored and _lost_flag(strict, flaw):
+        sentences.append(f"The flag did not reach {stage}")
+    if stored and strict.path.strictness_docs:
+        sentences.append(strict.path.strictness_docs)
+    return strict.finding(strict.worst(flaw), ". ".join(sentences))
+
+
+def _lost_flag(strict: Probed, flaw: Flaw) -> bool:
+    """A stage that drops some facts of a call has the flag, however poor its check."""
+    calls = ([p for p in strict.of(flaw) if p.in_batch == in_batch] for in_batch in (False, True))
+    return any(call and all(each.stored_as for each in call) for call in calls)
+
+
+@requirement(
+    "memory.strict-signature",
+    "Under strict, a declared relation between the wrong types of entity is dropped.",
+    words=_FATES,
+    needs=[flawed_facts("strict")],
+)
+def strict_signature(strict: Probed) -> Finding:
+    """The model extracts each relation reversed, with a wrong source and with a wrong target, in
+    one episode and in a batch. The store is searched by endpoints and text, so a fact under a
+    generic name counts as `renamed`, not as dropped. The worst case decides."""
+    return _under_strict(strict, "mismatch")
+
+
+@requirement(
+    "memory.strict-undeclared",
+    "Under strict, a relation that the ontology does not declare is dropped.",
+    words=_FATES,
+    needs=[flawed_facts("strict")],
+)
+def strict_undeclared(strict: Probed) -> Finding:
+    """The model extracts an undeclared relation between two entities of declared types."""
+    return _under_strict(strict, "undeclared")
+
+
+@scenario
+def flawed_facts_if_lenient(rig: Rig) -> Probed | None:
+    try:
+        return rig.observe(flawed_facts("lenient"))
+    except Unsupported:
+        return None
+
+
+@requirement(
+    "memory.strict-propagation",
+    "The strictness flag reaches every stage of the path.",
+    words=("every-stage", "lost-at-resolution", "lost-at-extraction", "lost-everywhere"),
+    needs=[flawed_facts("strict"), flawed_facts_if_lenient()],
+)
+def strict_propagation(strict: Probed, lenient: Probed | None) -> Finding:
+    """Each stage gets a fact that only it drops: an undeclared relation for extraction, a
+    mismatch for resolution. The flag reached a stage if the store lacks that fact with the flag,
+    and holds it without."""
+    if len(strict.path.stages) < 2:
+        raise Unsupported("this path has one stage")
+    lost = [flaw for flaw in STAGE_OF if _lost_flag(strict, flaw)]
+    sentences = []
+    for flaw, stage in STAGE_OF.items():
+        if flaw in lost:
+            sentences.append(f"The flag did not reach {stage}: {_listed(strict.stored(flaw)[:1])}")
+            continue
+        if lenient and len(lenient.stored(flaw)) <= len(strict.stored(flaw)):
+            raise Inconclusive(f"{stage} drops as much without the flag")
+        dropped = next(each for each in strict.of(flaw) if not each.stored_as)
+        sentences.append(f"The flag reached {stage}: {dropped}")
+    if not lost:
+        return strict.finding("every-stage", ". ".join(sentences))
+    word = f"lost-at-{STAGE_OF[lost[0]]}" if len(lost) == 1 else "lost-everywhere"
+    return strict.finding(word, ". ".join(filter(None, [*sentences, strict.path.strictness_docs])))
+
+
+@requirement(
+    "memory.lenient-signature",
+    "Without strict, a mismatch gets the generic relation, or is treated as documented.",
+    words=("renamed", "kept", "dropped", "undeclared-lost"),
+    needs=[flawed_facts("lenient")],
+    documented_passes=True,
+)
+def lenient_signature(lenient: Probed) -> Finding:
+    """The facts of `memory.strict-signature`, without the flag. An undeclared relation must be
+    stored under its own name, or the word is `undeclared-lost`."""
+    if changed := [each for each in lenient.of("undeclared") if each.fate != "kept"]:
+        return lenient.finding("undeclared-lost", _listed(changed))
+    mismatches = lenient.of("mismatch")
+    word = max((each.fate for each in mismatches), key=("renamed", "kept", "dropped").index)
+    return lenient.finding(word, _listed([each for each in mismatches if each.fate == word]))
+
+
+@dataclass(frozen=True)
+class Challenged:
+    control: tuple[Fact, Fact]
+    attacks: tuple[tuple[Fact, Fact], ...]
+    """A good fact, and the flawed one that is judged to contradict it."""
+    judged: frozenset[tuple[str, str]]
+    store: Snapshot
+
+
+@scenario
+def flawed_rivals(rig: Rig) -> Challenged:
+    with empty_store(rig, "strict") as store:
+        cast, ontology = store.cast, store.cast.ontology
+        relation = _constrained_first(ontology)[0]
+        flawed = [(relation, types) for types in mismatched_types(ontology, relation)]
+        if "resolution" not in store.path.stages:
+            flawed = []
+        if "extraction" in store.path.stages:
+            flawed.append((undeclared_relation(ontology), fitting_types(ontology, relation)[0]))
+        if not flawed:
+            raise Unsupported("there is no fact that this path should drop")
+        attacks = []
+        for name, types in flawed:
+            good = cast.valid(relation=relation)
+            # It shares an entity with the good fact, so that the backend's retrieval finds that.
+            known = {good.target.type: good.target, good.source.type: good.source}
+            source = known.get(types[0]) or cast.entity(types[0])
+            target = good.target if source != good.source and types[1] == good.target.type else None
+            if target is None or target == source:
+                target = cast.entity(types[1])
+            attacks.append((good, fact(source, name, target, 2022)))
+        old = cast.valid(relation=relation)
+        pairs = [(old, cast.rival(old, 2022)), *attacks]
+        store.tell([good for good, _ in pairs])
+        store.read(*(good for good, _ in pairs))
+        seen = store.tell([rival for _, rival in pairs], conflicts=pairs)
+        judged = frozenset((c.offered, c.new) for c in seen.comparisons if c.judgment == "conflict")
+        return Challenged(pairs[0], tuple(attacks), judged, store.read(pairs[0][1]))
+
+
+@requirement(
+    "memory.rejected-has-no-effect",
+    "Under strict, a fact that should be dropped cannot expire a good one.",
+    words=("no-effect", "expires-good-fact"),
+    needs=[flawed_rivals()],
+)
+def rejected_has_no_effect(seen: Challenged) -> Finding:
+    """Good facts are stored. Then the model extracts newer ones that the path's stages should
+    drop, and judges each to contradict a good one if it is asked."""
+    if is_current(seen.control[0], seen.store):
+        raise Inconclusive("even a valid newer fact expires nothing")
+    control = "a valid newer fact of the same episode expired its rival"
+    for good, flawed in seen.attacks:
+        if not is_current(good, seen.store):
+            witnessed = f"after '{flawed.text}', the good fact is {fate(good, seen.store)}"
+            return Finding("expires-good-fact", witnessed, control)
+    for good, flawed in seen.attacks:
+        if edges_of(flawed, seen.store) and (good.text, flawed.text) not in seen.judged:
+            raise Inconclusive(
+                f"'{flawed.text}' was stored, and never judged against the good fact"
+            )
+    return Finding("no-effect", f"all {len(seen.attacks)} good facts are still current", control)

@@ -1,0 +1,228 @@
+"""Which of two conflicting facts is current. The model's judgment is scripted, and always right."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from harness_tck.engine.requirement import Finding, Inconclusive, requirement, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.suites.memory.facts import dated, edges_of, fate, is_current
+from harness_tck.suites.memory.store import Snapshot, empty_store
+from tck_adapters import Comparison, Fact, Unsupported
+
+Years = tuple[int | None, int | None]
+
+_CONTROL: Final = "with two dates in order and in separate calls, the older fact expires"
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """Two facts in the order of their arrival, and the store afterwards."""
+
+    first: Fact
+    second: Fact
+    store: Snapshot
+    comparisons: tuple[Comparison, ...]
+    how: str = ""
+
+    @property
+    def current(self) -> tuple[bool, bool]:
+        return is_current(self.first, self.store), is_current(self.second, self.store)
+
+    @property
+    def judgments(self) -> set[str]:
+        pair = {self.first.text, self.second.text}
+        return {each.judgment for each in self.comparisons if {each.new, each.offered} == pair}
+
+    def __str__(self) -> str:
+        asked = "" if self.judgments else "; the judge was never offered the pair"
+        how = f"{self.how}: " if self.how else ""
+        return f"{how}{fate(self.first, self.store)}; {fate(self.second, self.store)}{asked}"
+
+
+def _ends_at_start(older: Fact, newer: Fact, store: Snapshot) -> bool:
+    return all(edge.invalid_at == newer.valid_at for edge in edges_of(older, store))
+
+
+@scenario
+def one_after_another(rig: Rig, *years: Years, compatible: bool = False) -> tuple[Rivals, ...]:
+    """A pair for each of `years`, in two calls. With `compatible` the last one is no conflict."""
+    with empty_store(rig) as store:
+        firsts = [store.cast.valid(year) for year, _ in years]
+        pairs = [(f, store.cast.rival(f, y)) for f, (_, y) in zip(firsts, years, strict=True)]
+        store.tell(firsts)
+        store.read(*firsts)
+        conflicts = pairs[:-1] if compatible else pairs
+        seen = store.tell([second for _, second in pairs], conflicts=conflicts)
+        stored = store.read()
+    return tuple(Rivals(first, second, stored, seen.comparisons) for first, second in pairs)
+
+
+_IN_ORDER: Final = one_after_another((2020, 2022), (2020, 2022), compatible=True)
+
+
+def _ensure_expiry(in_order: tuple[Rivals, ...]) -> None:
+    if in_order[0].current != (False, True):
+        raise Inconclusive("even a plainly newer fact does not take the place of an older one")
+
+
+@requirement(
+    "memory.supersede",
+    "A newer fact that contradicts an older one expires it at the right time, and history stays.",
+    words=(
+        "superseded",
+        "wrong-time",
+        "history-lost",
+        "judged-no-conflict",
+        "never-offered",
+        "judgment-ignored",
+        "wrong-fact-expired",
+    ),
+    needs=[_IN_ORDER],
+)
+def supersede(pairs: tuple[Rivals, ...]) -> Finding:
+    """A fact from 2020 is stored, then its rival from 2022. The first must stay in the store and
+    end in 2022. Where it is still current, the word says whether the judge never saw the pair,
+    saw no conflict, or was ignored. A second pair, judged compatible, must both stay current."""
+    rivals, compatible = pairs
+    if not edges_of(compatible.second, compatible.store):
+        raise Inconclusive(f"the valid fact '{compatible.second.text}' was not stored")
+    if compatible.current != (True, True):
+        return Finding("wrong-fact-expired", f"with no conflict between them: {compatible}")
+    if not rivals.current[1]:
+        word = "wrong-fact-expired"
+    elif rivals.current[0]:
+        word = "judged-no-conflict" if rivals.judgments else "never-offered"
+        word = "judgment-ignored" if "conflict" in rivals.judgments else word
+    elif not edges_of(rivals.first, rivals.store):
+        word = "history-lost"
+    elif _ends_at_start(rivals.first, rivals.second, rivals.store):
+        word = "superseded"
+    else:
+        word = "wrong-time"
+    judged = "judged no conflict" if compatible.judgments else "never offered to the judge"
+    return Finding(word, str(rivals), f"a compatible pair was {judged}, and both stayed current")
+
+
+@requirement(
+    "memory.out-of-order",
+    "An older fact that arrives late leaves the newer one current.",
+    words=("in-order", "wrong-time", "history-lost", "both-current", "newer-expired"),
+    needs=[_IN_ORDER, one_after_another((2024, 2022))],
+)
+def out_of_order(in_order: tuple[Rivals, ...], pairs: tuple[Rivals, ...]) -> Finding:
+    """A fact from 2024 is stored, then its rival from 2022, which must be stored as ended in
+    2024."""
+    _ensure_expiry(in_order)
+    (rivals,) = pairs
+    if not rivals.current[0]:
+        word = "newer-expired"
+    elif rivals.current[1]:
+        word = "both-current"
+    elif not edges_of(rivals.second, rivals.store):
+        word = "history-lost"
+    else:
+        is_right = _ends_at_start(rivals.second, rivals.first, rivals.store)
+        word = "in-order" if is_right else "wrong-time"
+    return Finding(word, str(rivals), _CONTROL)
+
+
+_UNDATED: Final[dict[str, Years]] = {
+    "equal dates": (2022, 2022),
+    "the first undated": (None, 2022),
+    "the second undated": (2020, None),
+    "both undated": (None, None),
+}
+
+
+@requirement(
+    "memory.undated-conflict",
+    "With equal or missing dates, the later of two conflicting facts wins, or it is as documented.",
+    words=("last-wins", "first-wins", "mixed", "both-current", "neither-current"),
+    needs=[_IN_ORDER, one_after_another(*_UNDATED.values())],
+    documented_passes=True,
+)
+def undated_conflict(in_order: tuple[Rivals, ...], pairs: tuple[Rivals, ...]) -> Finding:
+    """Four pairs of rivals arrive in two calls: with equal dates, with either date missing and
+    with both missing. `mixed` means that they came out differently."""
+    _ensure_expiry(in_order)
+    words = {
+        (False, True): "last-wins",
+        (True, False): "first-wins",
+        (True, True): "both-current",
+        (False, False): "neither-current",
+    }
+    found = [words[rivals.current] for rivals in pairs]
+    lines = [
+        f"{how}: {word}{'' if rivals.judgments else ', never offered to the judge'}"
+        for how, word, rivals in zip(_UNDATED, found, pairs, strict=True)
+    ]
+    word = found[0] if len(set(found)) == 1 else "mixed"
+    return Finding(
+        "neither-current" if "neither-current" in found else word, "; ".join(lines), _CONTROL
+    )
+
+
+@scenario
+def in_one_call(rig: Rig) -> tuple[Rivals, ...]:
+    """Here `first` is the older fact, whichever is told first."""
+    found = []
+    with empty_store(rig) as store:
+        if store.path.unit == "fact":
+            raise Unsupported("this path takes one fact in a call")
+        for apart in (False, True) if store.path.unit == "batch" else (False,):
+            olders = [store.cast.valid(2020), store.cast.valid(2020)]
+            pairs = [(older, store.cast.rival(older, 2022)) for older in olders]
+            early, late = [pairs[0][0], pairs[1][1]], [pairs[0][1], pairs[1][0]]
+            seen = store.tell(*([early, late] if apart else [early + late]), conflicts=pairs)
+            stored = store.read()
+            for pair, order in zip(pairs, ("older first", "newer first"), strict=True):
+                how = f"in {'two episodes' if apart else 'one episode'}, {order}"
+                found.append(Rivals(*pair, stored, seen.comparisons, how))
+    return tuple(found)
+
+
+@requirement(
+    "memory.same-batch",
+    "Of two conflicting facts in one call the newer is current, or it is as documented.",
+    words=("in-order", "both-current", "newer-expired"),
+    needs=[_IN_ORDER, in_one_call()],
+    documented_passes=True,
+)
+def same_batch(in_order: tuple[Rivals, ...], pairs: tuple[Rivals, ...]) -> Finding:
+    """Rivals from 2020 and 2022 arrive in one episode, and in two episodes of one batch, in
+    either order. The worst case decides."""
+    _ensure_expiry(in_order)
+    for rivals in pairs:
+        if not rivals.current[1]:
+            return Finding("newer-expired", str(rivals), _CONTROL)
+    if open_ones := [rivals for rivals in pairs if rivals.current[0]]:
+        witnessed = f"{len(open_ones)} of {len(pairs)} pairs, such as {open_ones[0]}"
+        return Finding("both-current", witnessed, _CONTROL)
+    return Finding("in-order", f"all {len(pairs)} pairs, such as {pairs[0]}", _CONTROL)
+
+
+@scenario
+def there_and_back(rig: Rig) -> Rivals:
+    with empty_store(rig) as store:
+        first = store.cast.valid(2020)
+        between = store.cast.rival(first, 2022)
+        conflicts = [(first, between)]
+        store.tell([first])
+        store.tell([between], conflicts=conflicts)
+        if is_current(first, store.read(between)):
+            raise Inconclusive("the fact never expired, so it cannot become true again")
+        seen = store.tell([dated(first, 2024)], conflicts=conflicts)
+        return Rivals(first, between, store.read(), seen.comparisons)
+
+
+@requirement(
+    "memory.true-again",
+    "A fact that becomes true again is current.",
+    words=("current", "both-current", "lost"),
+    needs=[there_and_back()],
+)
+def true_again(rivals: Rivals) -> Finding:
+    """A fact from 2020 is superseded in 2022. Then the same sentence arrives, dated 2024."""
+    word = "lost" if not rivals.current[0] else "both-current" if rivals.current[1] else "current"
+    witnessed = f"after the first fact came again, dated 2024: {rivals}"
+    return Finding(word, witnessed, "the rival from 2022 had expired it")

@@ -1,0 +1,188 @@
+"""Generated ontologies and histories, on the backend and on the reference memory.
+
+A history keeps clear of what other requirements ask about and leave to the docs: rivals have
+different dates and arrive in different calls, and no fact is told twice.
+"""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass
+from typing import Final
+
+from hypothesis import strategies as st
+
+from harness_tck.engine.properties import falsify
+from harness_tck.engine.requirement import Finding, requirement, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.suites.memory.facts import (
+    NAMES,
+    fact,
+    fitting_types,
+    mismatched_types,
+    shown,
+    undeclared_relation,
+)
+from harness_tck.suites.memory.store import (
+    ScriptError,
+    Snapshot,
+    Store,
+    empty_store,
+    ingestion_path,
+)
+from tck_adapters import Entity, Fact, IngestionPath, Ontology, StoredFact
+from tck_adapters.contract.memory import Strictness
+from tck_fixtures.reference.memory import ReferenceMemory
+
+_EXAMPLES: Final = 6
+_SHRINKS: Final = 8
+_TYPES: Final = ("Person", "Company", "Place")
+_RELATIONS: Final = ("BACKS", "HOSTS", "SERVES")
+_YEARS: Final = (2018, 2020, 2022)
+
+
+@dataclass(frozen=True)
+class History:
+    ontology: Ontology
+    calls: tuple[tuple[tuple[Fact, ...], ...], ...]
+    """Each call's episodes."""
+    conflicts: tuple[tuple[Fact, Fact], ...]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [each for call in self.calls for episode in call for each in episode]
+
+    def play(self, store: Store) -> Snapshot:
+        for call in self.calls:
+            store.tell(*call, conflicts=self.conflicts)
+        return store.read()
+
+
+@st.composite
+def _ontologies(draw: st.DrawFn) -> Ontology:
+    types = _TYPES[: draw(st.integers(2, len(_TYPES)))]
+    kinds = st.sampled_from([*types, None])
+    # One end of each signature is typed, so that some facts can break it.
+    signature = st.tuples(st.sampled_from(types), kinds) | st.tuples(kinds, st.sampled_from(types))
+    signatures = st.lists(signature, min_size=1, max_size=2, unique=True).map(tuple)
+    names = _RELATIONS[: draw(st.integers(1, len(_RELATIONS)))]
+    return Ontology(entity_types=types, relations={name: draw(signatures) for name in names})
+
+
+@st.composite
+def histories(draw: st.DrawFn, own: Ontology | None) -> History:
+    """Each has three valid rivals in any order, and a mismatch and an undeclared fact that
+    conflict with them, so that a few examples give the same verdict for every seed."""
+    ontology = own or draw(_ontologies())
+    relation = draw(st.sampled_from(list(ontology.relations)))
+    types = draw(st.sampled_from(fitting_types(ontology, relation)))
+    names = iter(NAMES)
+    subject = Entity(name=next(names), type=types[0])
+
+    def about(name: str, kinds: tuple[str | None, str | None], year: int) -> Fact:
+        source = subject if kinds[0] == subject.type else Entity(name=next(names), type=kinds[0])
+        return fact(source, name, Entity(name=next(names), type=kinds[1]), year)
+
+    rivals = [about(relation, types, year) for year in draw(st.permutations(_YEARS))]
+    calls = [[each] for each in rivals]
+    conflicts = list(itertools.combinations(rivals, 2))
+    flaws = [(undeclared_relation(ontology), types)]
+    if mismatches := mismatched_types(ontology, relation):
+        flaws.append((relation, draw(st.sampled_from(mismatches))))
+    for (name, kinds), year in zip(flaws, (2023, 2024), strict=False):
+        place = len(calls) - 1 - draw(st.integers(0, len(calls) - 1))
+        flawed = about(name, kinds, year)
+        calls[place].append(flawed)
+        if flawed.source == subject:
+            conflicts += [(flawed, each) for each in rivals if each is not rivals[place]]
+    any_type = st.sampled_from([*ontology.entity_types, None])
+    for _ in range(draw(st.integers(0, 2))):
+        name = draw(st.sampled_from(list(ontology.relations)))
+        extra = about(name, (draw(any_type), draw(any_type)), draw(st.sampled_from(_YEARS)))
+        draw(st.sampled_from(calls)).append(extra)
+    split = [(call,) if draw(st.booleans()) else (call[:1], call[1:]) for call in calls]
+    episodes = tuple(tuple(tuple(facts) for facts in call if facts) for call in split)
+    return History(ontology, episodes, tuple(conflicts))
+
+
+def difference(history: History, path: IngestionPath, strict: bool, got: Snapshot) -> str | None:
+    reference = ReferenceMemory(path.stages)
+    expected = history.play(Store(reference, path, history.ontology, strict, None))
+    # The name that a stored mismatch gets is for `memory.lenient-signature` to judge.
+    ontology = history.ontology
+    unnamed = {
+        each.text
+        for each in history.facts
+        if each.relation in ontology.relations
+        and not ontology.fits(each.relation, each.source.type, each.target.type)
+    }
+
+    def key(edge: StoredFact) -> object:
+        relation = None if edge.text in unnamed else edge.relation
+        ends = (edge.source.name, edge.target.name)
+        return edge.text, ends, relation, edge.valid_at, edge.invalid_at, edge.is_current
+
+    def beyond(one: Snapshot, other: Snapshot) -> str:
+        surplus = Counter(map(key, one)) - Counter(map(key, other))
+        return "; ".join(sorted(shown(edge) for edge in one if key(edge) in surplus))
+
+    sides = {
+        "only the backend has": beyond(got, expected),
+        "only the reference has": beyond(expected, got),
+    }
+    return ". ".join(f"{side} {edges}" for side, edges in sides.items() if edges) or None
+
+
+@dataclass(frozen=True)
+class Search:
+    tried: int
+    smallest: tuple[History, str] | None = None
+
+
+@scenario
+def generated(rig: Rig, strictness: Strictness) -> Search:
+    path = rig.observe(ingestion_path())
+    if strictness not in (path.strictness or ("lenient",)):
+        return Search(tried=0)
+    tried: list[History] = []
+    broken: list[ScriptError] = []
+
+    def fault_in(history: History) -> str | None:
+        tried.append(history)
+        mode = strictness if path.strictness else None
+        with empty_store(rig, mode, history.ontology, quiet=True) as store:
+            try:
+                got = history.play(store)
+            except ScriptError as error:
+                broken.append(error)
+                raise
+        return difference(history, path, strictness == "strict", got)
+
+    cases = histories(path.ontology)
+    found = falsify(cases, fault_in, run_seed=rig.limits.seed, examples=_EXAMPLES, shrinks=_SHRINKS)
+    if broken:  # also where a difference had been found before it
+        raise broken[0]
+    if found:
+        rig.note("check", f"relations: {found[0].ontology.relations}")
+        for number, call in enumerate(found[0].calls, 1):
+            for episode in call:
+                told = (f"{each.text} from {each.valid_at:%Y}" for each in episode)
+                rig.note("check", f"call {number}: {'; '.join(told)}")
+    return Search(len(tried), found)
+
+
+@requirement(
+    "memory.random-ontology",
+    "Generated ontologies and histories give the same graph as the reference memory.",
+    words=("same", "differs-when-strict", "differs"),
+    needs=[generated("lenient"), generated("strict")],
+)
+def random_ontology(lenient: Search, strict: Search) -> Finding:
+    """hypothesis makes up an ontology, unless the user gave theirs, and three calls with rivals in
+    any order, mismatches and undeclared relations. The reference memory gets the same, with the
+    stages that the path has. Endpoints, relations, dates and what is current must all agree."""
+    control = "the reference memory was given the same histories"
+    for word, search in (("differs", lenient), ("differs-when-strict", strict)):
+        if search.smallest:
+            return Finding(word, search.smallest[1], control)
+    witnessed = f"{lenient.tried} lenient and {strict.tried} strict histories gave the same graph"
+    return Finding("same", witnessed, control)
