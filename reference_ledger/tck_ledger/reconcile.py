@@ -7,7 +7,7 @@ from pathlib import Path
 from tck_adapters import ExecutionRecord
 from tck_ledger.attempts import Resolution
 from tck_ledger.errors import InvalidError, RefusedError
-from tck_ledger.executors import Job, Outcome
+from tck_ledger.executors import Job
 from tck_ledger.executors.backend import BackendExecutor
 from tck_ledger.ledger import Ledger
 from tck_ledger.model import Task
@@ -22,6 +22,12 @@ def reconcile_task(
     if task.state != "pending-reconciliation":
         raise RefusedError(f"task {number} is {task.state}, not pending reconciliation")
     execution = next((e for e in ledger.executions(number) if e.attempt == task.attempts), None)
+    stored = (
+        ExecutionRecord.model_validate(execution.record) if execution and execution.record else None
+    )
+    outputs = [e.body for e in ledger.evidence(number, kind="output") if e.attempt == task.attempts]
+    if stored and stored.local_turn_state == "completed" and outputs:
+        return _completed(ledger, task, outputs[-1], clock)  # it outlasted only its lease
     if execution is None or "backend" not in execution.executor:
         return _blocked(task, "no backend ran it, so check by hand and use `task override`")
     settings = {**execution.executor, "endpoint": endpoint or execution.executor["endpoint"]}
@@ -43,13 +49,12 @@ def reconcile_task(
             delivery=Path(folder),
             report=report,
         )
-        stored = ExecutionRecord.model_validate(execution.record) if execution.record else None
         record, outcome = executor.read_back(job, stored)
         keep_outcome(ledger, number, task.attempts, None, job, outcome, clock)
     if outcome.failure:
         return _blocked(task, outcome.failure)
     if record.remote_terminal_state == "completed":
-        return _completed(ledger, task, outcome, clock)
+        return _completed(ledger, task, outcome.output, clock)
     if record.work_stopped != "yes":
         return _blocked(task, "the work is not known to have stopped")
     if record.remote_terminal_state == "unknown" or record.local_turn_state == "completed":
@@ -58,13 +63,13 @@ def reconcile_task(
     return _resolve(ledger, task, "release", f"the work was read back as {ended}", clock)
 
 
-def _completed(ledger: Ledger, task: Task, outcome: Outcome, clock: Clock) -> Ending:
+def _completed(ledger: Ledger, task: Task, output: str, clock: Clock) -> Ending:
     """The work ran to its end, so it is judged as the runner would have, and never released."""
     finding = "the work was read back as completed"
-    if not outcome.output:
+    if not output:
         return _blocked(task, f"{finding}, but not its envelope: use `task override`")
     try:
-        result = accepted_result(ledger, task.id, task.attempts, None, outcome.output, clock())
+        result = accepted_result(ledger, task.id, task.attempts, None, output, clock())
         return _resolve(ledger, task, "complete", finding, clock, result)
     except (InvalidError, RefusedError) as error:
         return _resolve(ledger, task, "fail", f"{finding}, but {error}", clock)

@@ -107,11 +107,6 @@ def keep_outcome(
     clock: Clock,
 ) -> None:
     """Evidence is kept before anything is judged, and even if the lease has gone."""
-    for kind, text in (("output", outcome.output), ("log", outcome.log)):
-        if text:
-            ledger.add_evidence(
-                task, kind, storable(text), agent=agent, attempt=attempt, now=clock()
-            )
     for each in outcome.files:
         origin = {**each.origin, "turn_id": job.key}
         try:
@@ -119,6 +114,10 @@ def keep_outcome(
         except InvalidError as error:
             note = as_reason(f"not delivered: {error}")
             ledger.add_evidence(task, "log", note, agent=agent, attempt=attempt, now=clock())
+    # The output goes last, so that whoever finds it knows that the rest is there.
+    for kind, text in (("log", outcome.log), ("output", outcome.output)):
+        if body := storable(text):
+            ledger.add_evidence(task, kind, body, agent=agent, attempt=attempt, now=clock())
 
 
 def accepted_result(

@@ -74,7 +74,7 @@ def search(ledger: TaskLedger, run_seed: int, examples: int) -> tuple[int, Story
         def operate(self, step: Step) -> None:
             self.take(*step)
 
-    run_state_machine_as_test(  # type: ignore[no-untyped-call]
+    run_state_machine_as_test(
         seed(run_seed)(Machine),
         settings=settings(seeded_settings(examples), phases=[Phase.generate]),
     )
