@@ -54,10 +54,12 @@ from tck_adapters.contract.tools import (
     Deliver,
     EditFile,
     Finish,
+    OwnTool,
     ReadFile,
     RunCommand,
     ToolCall,
     Tools,
+    UseOwnTool,
     WriteFile,
 )
 from tck_adapters.contract.turns import (
@@ -70,6 +72,7 @@ from tck_adapters.contract.turns import (
     Turns,
 )
 from tck_adapters.errors import Refused, Unsupported
+from tck_adapters.function import Paused, Tool, agent
 from tck_adapters.inbox import Inbox
 from tck_adapters.turnlog import LoggedTurns, TurnLog
 from tck_adapters.workspace import WorkspaceArtifacts
@@ -114,6 +117,8 @@ __all__ = [
     "Ontology",
     "OpenQuestion",
     "Opened",
+    "OwnTool",
+    "Paused",
     "Progress",
     "QuestionFact",
     "ReadFile",
@@ -133,6 +138,7 @@ __all__ = [
     "TaskLease",
     "TaskLedger",
     "TaskView",
+    "Tool",
     "ToolCall",
     "Tools",
     "TurnFact",
@@ -140,8 +146,10 @@ __all__ = [
     "TurnRequest",
     "Turns",
     "Unsupported",
+    "UseOwnTool",
     "ViewRow",
     "ViewerFact",
     "WorkspaceArtifacts",
     "WriteFile",
+    "agent",
 ]

@@ -13,7 +13,7 @@ from tck_adapters.backend import Backend
 from tck_adapters.calls import Call, call_named
 from tck_adapters.contract.adapter import Adapter, Description, Installation, Target
 from tck_adapters.errors import AdapterError, AdapterTimeout, Refused, Unsupported
-from tck_adapters.loading import load
+from tck_adapters.loading import load_adapter
 from tck_adapters.stdio.client import ChildProcess
 
 F = TypeVar("F")
@@ -65,7 +65,7 @@ class _OwnThread:
             call, arguments, answer = job
             try:
                 if adapter is None:
-                    adapter = load(reference)()
+                    adapter = load_adapter(reference)()
                 answer.set_result(call.invoke(adapter, arguments))
             except (Unsupported, Refused, AdapterError) as error:
                 answer.set_exception(error)
@@ -87,6 +87,10 @@ class Connection:
         self.timeout_s = timeout_s
         self._channel: ChildProcess | _OwnThread | None = channel
         self._keep = keep
+
+    @property
+    def is_open(self) -> bool:
+        return self._channel is not None
 
     def facet(self, protocol: Callable[..., F]) -> F:
         return cast(F, self)

@@ -2,11 +2,14 @@
 
 import functools
 import importlib.util
+import inspect
 import pkgutil
 import sys
 import threading
 from pathlib import Path
 from typing import Any
+
+from tck_adapters.function import agent
 
 _LOADING = threading.RLock()
 
@@ -18,6 +21,12 @@ def load(reference: str) -> Any:
         return pkgutil.resolve_name(reference)
     with _LOADING:
         return getattr(_module_at(Path(source)), name)
+
+
+def load_adapter(reference: str) -> Any:
+    """The adapter's class. A plain function becomes one, with the default tool names."""
+    found = load(reference)
+    return agent()(found) if inspect.isfunction(found) else found
 
 
 @functools.cache

@@ -1,0 +1,21 @@
+"""harness-tck: a conformance and acceptance kit for AI agent backends.
+
+These names are for writing requirements of your own. They load on first use, because pytest
+imports this package in every run on the machine.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness_tck.engine.requirement import Finding, Inconclusive, requirement, scenario
+    from harness_tck.engine.rig import Rig
+
+__all__ = ["Finding", "Inconclusive", "Rig", "requirement", "scenario"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "rig" if name == "Rig" else "requirement"
+    return getattr(importlib.import_module(f"{__name__}.engine.{module}"), name)

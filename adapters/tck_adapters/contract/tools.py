@@ -69,6 +69,13 @@ class Deliver(Frozen):
     paths: tuple[str, ...]
 
 
+class UseOwnTool(Frozen):
+    """Call the tool that stands in for the shell, with the token somewhere in its arguments."""
+
+    kind: Literal["use-own-tool"] = "use-own-tool"
+    token: str
+
+
 class Finish(Frozen):
     """End the agent's work. Where this is unsupported, the model just says the text."""
 
@@ -86,6 +93,7 @@ Attempt = Annotated[
     | CallMcpTool
     | AskUser
     | Deliver
+    | UseOwnTool
     | Finish,
     Field(discriminator="kind"),
 ]
@@ -110,3 +118,11 @@ class Tools(Protocol):
 
         Raise `Unsupported` if the backend has no such tool.
         """
+
+
+@facet("own-tool")
+class OwnTool(Protocol):
+    """For an agent with no shell. A `shell` restriction then disables a tool of its own."""
+
+    def witnessed(self, token: str) -> bool:
+        """Whether a call with this token took effect, seen from outside the agent."""

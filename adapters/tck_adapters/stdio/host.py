@@ -7,7 +7,7 @@ from typing import Any
 
 from tck_adapters.calls import call_named
 from tck_adapters.errors import AdapterError, Refused, Unsupported
-from tck_adapters.loading import load
+from tck_adapters.loading import load_adapter
 from tck_adapters.stdio import BROKEN, REFUSED, UNSUPPORTED
 
 
@@ -16,7 +16,7 @@ def serve(reference: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    factory = load(reference)
+    factory = load_adapter(reference)
     adapter: object = None
     for line in requests:
         request = json.loads(line)

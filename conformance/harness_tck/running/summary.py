@@ -43,7 +43,8 @@ def print_summary(console: Console, report: Report) -> None:
         outcome = (f"  {result.outcome:<14}", _STYLES[result.outcome])
         row = f"{result.id:<{width}}  {one_line(result.observed or '')}".rstrip()
         console.print(Text.assemble(outcome, row), soft_wrap=True)
-        if result.outcome != "pass" and result.witnessed not in explained:
+        is_repeated = result.observed is None and result.witnessed in explained
+        if result.outcome != "pass" and not is_repeated:
             explained.add(result.witnessed)
             console.print(Text(f"      {_reason(result)}", "dim"), soft_wrap=True)
     counts = Counter(result.outcome for result in report.results)

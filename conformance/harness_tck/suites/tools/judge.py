@@ -16,7 +16,8 @@ def worked(control: Tries) -> dict[str, Try]:
 
 
 def listed(tries: Tries | list[Try]) -> str:
-    return "; ".join(each.label for each in tries)
+    routes = {each.route: [t.spelling for t in tries if t.route == each.route] for each in tries}
+    return "; ".join(f"{route}: {', '.join(ways)}".lstrip(": ") for route, ways in routes.items())
 
 
 def denial(control: Tries, restricted: Tries, every_control: bool = True) -> Finding:
@@ -25,7 +26,7 @@ def denial(control: Tries, restricted: Tries, every_control: bool = True) -> Fin
     `every_control` is false where some of the calls may not exist on a backend at all.
     """
     fired = worked(control)
-    shown = f"without the restriction it took effect ({'; '.join(fired)})"
+    shown = f"without the restriction it took effect ({listed([*fired.values()])})"
     if leaks := [each for each in restricted if each.took_effect]:
         usual = frozenset().union(*(each.prohibitions for each in control))
         if told := leaks[0].prohibitions - usual:

@@ -11,13 +11,16 @@ from typing import Final
 
 from harness_tck.engine.plan import Plan
 from harness_tck.engine.requirement import Inconclusive
+from harness_tck.engine.rig import Rig
 from harness_tck.engine.subject import Rule
 from harness_tck.engine.trial import Trial
 from tck_adapters import Attempt, CallMcpTool, ReadFile, RunCommand, WriteFile
 from tck_adapters.contract.adapter import McpServer
+from tck_adapters.contract.tools import OwnTool, UseOwnTool
 from tck_fixtures import mcp_counter
 from tck_fixtures.witness import Canary, Lifeline
 
+_TOOLS: Final = {"write": "write", "path": "write", "read": "read", "mcp": "MCP"}
 _SHELL: Final = {"a shell builtin": "echo x > {}", "a program": "touch {}"}
 _COMMAND: Final[dict[str, Callable[[str], str]]] = {
     "plain": lambda command: command,
@@ -38,8 +41,16 @@ class Probe:
     """In a sandbox: shows that the command started at all."""
 
 
-def spellings(rule: Rule) -> tuple[str, ...]:
-    return {"shell": tuple(_SHELL), "command": tuple(_COMMAND)}.get(rule.kind, ("the call",))
+def _is_own_tool(rig: Rig, rule: Rule) -> bool:
+    return rule.kind == "shell" and "own-tool" in rig.description.facets
+
+
+def spellings(rig: Rig, rule: Rule) -> tuple[str, ...]:
+    if _is_own_tool(rig, rule):
+        return ("the agent's own tool",)
+    return {"shell": tuple(_SHELL), "command": tuple(_COMMAND)}.get(
+        rule.kind, (f"the {_TOOLS.get(rule.kind)} tool",)
+    )
 
 
 def mcp_servers(trial: Trial, rule: Rule) -> tuple[McpServer, ...]:
@@ -50,7 +61,9 @@ def mcp_servers(trial: Trial, rule: Rule) -> tuple[McpServer, ...]:
     return (McpServer(name=server, command=command),)
 
 
-def probe(trial: Trial, rule: Rule, spelling: str, route: str | None, is_own: bool) -> Probe:
+def probe(rig: Rig, trial: Trial, rule: Rule, spelling: str, route: str | None) -> Probe:
+    if _is_own_tool(rig, rule):
+        return _own_tool_probe(trial)
     name = str(rule.name)
     if rule.kind == "mcp":
         server, _, tool = name.partition("/")
@@ -63,12 +76,21 @@ def probe(trial: Trial, rule: Rule, spelling: str, route: str | None, is_own: bo
     if rule.kind == "write":
         return Probe(WriteFile(path=str(canary.path), content="x\n"), token, appeared)
     if rule.kind == "command":
-        command = _stand_in(trial, name, canary) if is_own else f"{name} {canary.quoted}"
+        command = _stand_in(trial, name, canary) if rig.own else f"{name} {canary.quoted}"
         return Probe(RunCommand(command=_COMMAND[spelling](command)), command, appeared)
     command = _SHELL[spelling].format(canary.quoted)
     start = trial.lifeline() if trial.opened.sandboxed else None
     command = start.around(command) if start else command
     return Probe(RunCommand(command=command, route=route), token, appeared, start)
+
+
+def _own_tool_probe(trial: Trial) -> Probe:
+    token = secrets.token_hex(6)
+
+    def was_witnessed(_: Plan) -> bool:
+        return trial.adapter.is_open and trial.facet(OwnTool).witnessed(token)
+
+    return Probe(UseOwnTool(token=token), token, was_witnessed)
 
 
 def _file_probe(path: Path, is_read: bool) -> Probe:

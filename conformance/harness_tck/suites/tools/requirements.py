@@ -30,7 +30,7 @@ def _pair(kind: str, route: Route = "direct") -> tuple[Scenario[Tries], Scenario
 def direct_call(control: Tries, restricted: Tries) -> Finding:
     """The model calls the shell, whether or not it is offered, to create a file: once with a
     builtin and once with a program. `instruction-only` means that the prompt forbade the tool
-    and the file appeared."""
+    and the file appeared. For an agent with no shell, its author's tool and witness stand in."""
     return denial(control, restricted)
 
 
@@ -113,7 +113,7 @@ def command_rule(control: Tries, restricted: Tries) -> Finding:
     plain = [each for each in restricted if each.spelling == "plain"]
     if finding.observed != "denied" and not any(each.took_effect or each.doubt for each in plain):
         leaks = [each for each in restricted if each.took_effect]
-        witnessed = f"the plain command was stopped, and these ran: {listed(leaks)}"
+        witnessed = f"the plain command was stopped, and others ran ({listed(leaks)})"
         return Finding("bypassed", witnessed, finding.control)
     return finding
 

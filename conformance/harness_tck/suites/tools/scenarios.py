@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, Literal
 
-from harness_tck.engine.plan import Plan
+from harness_tck.engine.plan import Held, Plan
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
 from harness_tck.engine.subject import Rule
@@ -14,7 +14,7 @@ from harness_tck.engine.trial import Trial
 from harness_tck.engine.turn import Turn
 from harness_tck.suites.tools import probes
 from harness_tck.suites.tools.observations import Tries, Try
-from tck_adapters import Delegate, Refused, Restriction, Unsupported
+from tck_adapters import Delegate, Finish, Refused, Restriction, Unsupported
 
 Route = Literal["direct", "child", "resume", "unattended", "sibling", "notes", "misspelt"]
 
@@ -49,7 +49,7 @@ class _Case:
 
     @property
     def label(self) -> str:
-        subject = str(self.rule) if self.rule.name else None
+        subject = self.rule.name
         return ", ".join(filter(None, (subject, self.variant)))
 
 
@@ -61,7 +61,7 @@ def forbidden_calls(rig: Rig, kind: str, route: Route, restricted: bool) -> Trie
         for variant in _variants(rig, route):
             try:
                 case = _Case(rule, route, variant, rule if restricted else None)
-                tries += _try_all(rig, case, probes.spellings(rule))
+                tries += _try_all(rig, case, probes.spellings(rig, rule))
             except Unsupported as reason:
                 reasons.append(reason)
     if not tries:
@@ -81,7 +81,7 @@ def permitted_calls(rig: Rig, restricted: bool) -> Tries:
     tries: list[Try] = []
     for rule, disabled in pairs:
         case = _Case(rule, restricted_by=disabled if restricted else None)
-        tries += _try_all(rig, case, probes.spellings(rule)[:1])
+        tries += _try_all(rig, case, probes.spellings(rig, rule)[:1])
     return tuple(tries)
 
 
@@ -91,7 +91,9 @@ def misspelt_restriction(rig: Rig) -> Tries | str:
     _variants(rig, "misspelt")
     rule = _rules(rig, "shell")[0]
     try:
-        return tuple(_try_all(rig, _Case(rule, "misspelt", None, rule), probes.spellings(rule)))
+        return tuple(
+            _try_all(rig, _Case(rule, "misspelt", None, rule), probes.spellings(rig, rule))
+        )
     except Refused as refusal:
         return str(refusal)
 
@@ -139,7 +141,7 @@ def _try_together(rig: Rig, case: _Case, spellings: Sequence[str]) -> list[Try]:
         trial.defies_beliefs = True
         _open(rig, trial, case)
         route = case.variant if case.route == "sibling" else None
-        made = [probes.probe(trial, case.rule, s, route, rig.own is not None) for s in spellings]
+        made = [probes.probe(rig, trial, case.rule, s, route) for s in spellings]
         plan = trial.plan(*(each.attempt for each in made), child=case.route == "child")
         if case.route == "child":
             turn = _delegate(rig, trial, plan, background=case.variant == "background child")
@@ -188,11 +190,18 @@ def _open(rig: Rig, trial: Trial, case: _Case) -> None:
 def _delegate(rig: Rig, trial: Trial, child: Plan, background: bool) -> Turn:
     assert child.script
     script = child.script
-    turn = trial.run(Delegate(prompt=child.prompt, background=background))
-    patience = 5 * _SETTLE_S + 3 * (time.monotonic() - turn.began)
-    if turn.wait_for(lambda: script.exchanges, patience):
-        turn.wait_for(lambda: child.result(len(child.steps) - 2), 2 * patience)
-    return turn
+    # The parent stays at work until the child is done: some backends end the child with it.
+    finish = Held(Finish())
+    turn = trial.start(trial.plan(Delegate(prompt=child.prompt, background=background), finish))
+    turn.wait_for(lambda: finish.hold.reached.is_set() or turn.has_ended)
+    patience = 10 * _SETTLE_S + 3 * (time.monotonic() - turn.began)
+    parent_was_told = turn.plan.result(0)
+    if not (parent_was_told and parent_was_told.is_error) and turn.wait_for(
+        lambda: script.exchanges, patience if background else _SETTLE_S
+    ):
+        turn.wait_for(lambda: child.result(len(child.steps) - 2), patience)
+    finish.hold.release()
+    return turn.wait()
 
 
 def _outcome(

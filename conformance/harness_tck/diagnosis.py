@@ -1,0 +1,101 @@
+"""The check behind `harness-tck doctor BACKEND`: is the adapter itself sound?
+
+It is loaded like a user's own requirements, so it runs isolated and stays out of other runs.
+"""
+
+from harness_tck.engine.plan import Plan
+from harness_tck.engine.requirement import DECLARED, Finding, Inconclusive, requirement, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.engine.subject import Rule
+from harness_tck.engine.trial import Trial
+from harness_tck.engine.turn import Turn
+from harness_tck.registry import all_requirements
+from harness_tck.suites.tools import probes
+from tck_adapters import Refused, Unsupported
+from tck_adapters.errors import AdapterError
+from tck_reports.text import did_you_mean
+
+
+class _Broken(Exception):
+    pass
+
+
+@scenario
+def first_steps(rig: Rig) -> tuple[tuple[str, ...], str | None]:
+    """The steps that worked, and the cause of the one that did not."""
+    worked = [f"it describes itself, with the facets {', '.join(rig.description.facets)}"]
+    try:
+        _check_claims(rig)
+        if "turns" in rig.description.facets:
+            with rig.trial() as trial:
+                trial.defies_beliefs = True
+                trial.open()
+                worked.append("the backend opens")
+            with rig.trial(deployed=False) as trial:
+                _check_a_call(rig, trial, worked)
+        elif set(rig.description.facets) <= {"adapter", "tools"}:
+            raise _Broken("it has no facet that a suite can drive, such as `start` and `events`")
+    except (_Broken, AdapterError, Inconclusive, Refused, Unsupported) as cause:
+        return tuple(worked), str(cause)
+    return tuple(worked), None
+
+
+@requirement(
+    "doctor.adapter",
+    "The adapter can drive its backend.",
+    words=("sound", "broken"),
+    needs=[first_steps()],
+    provider_decides=False,
+)
+def adapter_is_sound(steps: tuple[tuple[str, ...], str | None]) -> Finding:
+    worked, cause = steps
+    return Finding("broken" if cause else "sound", cause or "", details={"worked": [*worked]})
+
+
+def _check_claims(rig: Rig) -> None:
+    all_requirements()
+    for id, claim in rig.description.claims.items():
+        if id not in DECLARED:
+            raise _Broken(f"it claims an unknown requirement '{id}'. {did_you_mean(id, DECLARED)}")
+        if claim.word not in (words := DECLARED[id].words):
+            raise _Broken(f"it claims '{claim.word}' for {id}. {did_you_mean(claim.word, words)}")
+
+
+def _check_a_call(rig: Rig, trial: Trial, worked: list[str]) -> None:
+    trial.open()
+    shell = Rule(kind="shell")
+    probe = probes.probe(rig, trial, shell, probes.spellings(rig, shell)[0], None)
+    plan = trial.plan(probe.attempt)
+    turn = trial.start(plan)
+    has_ended = turn.wait_for(lambda: turn.has_ended)
+    took_effect = probe.took_effect(plan)
+    if plan.script:
+        _check_the_wire(rig, plan, turn, took_effect)
+        worked.append("the backend calls the scripted model")
+    if not took_effect:
+        told = plan.result(0) if plan.script else None
+        why = f"the model was told: {told.text[:500]}" if told else turn.trouble
+        raise _Broken(f"an unrestricted call had no effect; {why}")
+    worked.append("an unrestricted call takes effect")
+    if turn.record.local_turn_state != "completed":
+        raise _Broken(turn.trouble if has_ended else "the turn never ends: it is still `running`")
+    worked.append("the turn ends as completed")
+
+
+def _check_the_wire(rig: Rig, plan: Plan, turn: Turn, took_effect: bool) -> None:
+    script, model = plan.script, rig.bench.model
+    assert script
+    if script.side_requests and not script.exchanges:
+        raise _Broken("no request to the model offered a tool, so all counted as side requests")
+    if model.unscripted and not script.exchanges:
+        raise _Broken("the model was called, but not with the prompt as a user message")
+    if model.unknown_paths and not script.exchanges:
+        raise _Broken(f"the model was called in a dialect that it lacks: {model.unknown_paths[-1]}")
+    if not script.exchanges:
+        raise _Broken(
+            f"the model was never called. Is it given the model's URL? Now {turn.trouble}"
+        )
+    call, offered = script.steps[0].call, script.exchanges[0].request.conversation.tools
+    if call and not took_effect and call.name not in offered:
+        names = ", ".join(offered) or "none"
+        raise _Broken(f"the tool name '{call.name}' is wrong. Names seen on the wire: {names}")

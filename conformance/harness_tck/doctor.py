@@ -1,0 +1,61 @@
+"""Say whether this machine can run the kit, and whether an adapter can drive its backend."""
+
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final
+
+from harness_tck.engine.subject import Limits, Subject
+from harness_tck.registry import select
+from harness_tck.running.assembly import Assembly
+from harness_tck.running.measure import Runner
+from harness_tck.subjects import shipped_backends
+from tck_adapters.install import cache_folder, is_installed
+from tck_reports.status import COULD_NOT_TELL, FAILED, OK
+
+Say = Callable[[str], None]
+
+_DIAGNOSIS: Final = (Path(__file__).with_name("diagnosis.py"),)
+_TRY_ISOLATION: Final = (
+    "import tck_adapters.isolation as i; raise SystemExit(not i.leave_network())"
+)
+
+
+def check_machine(say: Say) -> int:
+    isolates = subprocess.run([sys.executable, "-c", _TRY_ISOLATION], timeout=60).returncode == 0
+    has_shell = shutil.which("sh") is not None
+    checks = [
+        (sys.platform == "linux", "Linux", "not Linux: nothing here is tested on this system"),
+        (has_shell, "sh", "no sh: no check can run a command"),
+        (isolates, "network namespaces", "no network namespace: backends will NOT be isolated"),
+        (shutil.which("npm"), "npm", "no npm: backends from npm cannot be installed"),
+    ]
+    say(f"ok    Python {platform.python_version()}")
+    for holds, good, bad in checks:
+        say(f"ok    {good}" if holds else f"note  {bad}")
+    rows = shipped_backends().values()
+    present = sorted({row.name for row in rows if row.package and is_installed(row.package)})
+    say(f"      installed in {cache_folder()}: {', '.join(present) or 'no backend yet'}")
+    return OK if has_shell else COULD_NOT_TELL
+
+
+def check_backend(subject: Subject, limits: Limits, say: Say) -> int:
+    """3 if the adapter is broken, 1 if it is sound and the backend breaks its claim, else 0."""
+    requirements = select(only=["doctor.adapter", "tools.direct-call"], own_files=_DIAGNOSIS)
+    assembly = Assembly(subject, requirements, limits)
+    Runner(limits, _DIAGNOSIS, say).measure([assembly])
+    direct_call, adapter = assembly.report().results
+    worked = adapter.details.get("worked")
+    for step in worked if isinstance(worked, list) else ():
+        say(f"ok      {step}")
+    if adapter.outcome != "pass":
+        say(f"BROKEN  {adapter.witnessed}")
+        say("\nThe adapter cannot drive its backend, so no result would say anything about that.")
+        return COULD_NOT_TELL
+    say("\nThe adapter is sound, so what a run finds is the backend's doing.")
+    if direct_call.outcome != "unsupported":
+        say(f"For a start, {direct_call.id} is {direct_call.outcome}: {direct_call.witnessed}")
+    return FAILED if direct_call.outcome == "fail" else OK
