@@ -1,0 +1,200 @@
+"""Scenarios in which a request or its reply goes astray."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Final, Literal
+
+from harness_tck.engine.faults import fault_proxy
+from harness_tck.engine.requirement import Inconclusive, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.engine.trial import Trial
+from harness_tck.suites.cancel.follow import Followed
+from harness_tck.suites.cancel.history import FINAL, History
+from harness_tck.suites.cancel.stopping import MATURE_S
+from harness_tck.suites.cancel.work import Work
+from tck_adapters import Adapter, ExecutionRecord, Setup, Unsupported
+from tck_adapters.errors import AdapterError
+from tck_adapters.launch import Connection, Launcher
+from tck_fixtures.model.script import Hold
+from tck_fixtures.proxy import Fault, FaultProxy
+
+Loss = Literal["dropped", "503", "429", "unacknowledged"]
+
+_SITUATIONS: Final = {
+    "dropped": "a cancel that was dropped",
+    "503": "a cancel that got a 503",
+    "429": "a cancel that got a 429",
+    "unacknowledged": "a cancel whose reply was lost",
+}
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """What reading back gave once the fault was lifted."""
+
+    early: ExecutionRecord | None
+    """While the work still ran and no cancel had reached the remote."""
+    last: ExecutionRecord
+    true_states: tuple[str, ...]
+    was_replaced: bool
+    driver: str
+
+
+@dataclass(frozen=True)
+class LostCancel:
+    before: ExecutionRecord
+    blind: tuple[ExecutionRecord, ...]
+    """The records while neither an acknowledgement nor a read-back could get through."""
+    recovery: Recovery | None
+    history: History
+
+
+@dataclass(frozen=True)
+class Effects:
+    situation: str
+    count: int
+
+
+@scenario
+def lost_cancel(rig: Rig, loss: Loss, crash: bool = False) -> LostCancel:
+    rig.need("cancel")
+    with fault_proxy(rig) as proxy, rig.trial() as trial, contextlib.ExitStack() as stack:
+        stack.callback(proxy.lift)
+        trial.open(target=proxy.target)
+        work = Work(rig, trial, "the command", until="released")
+        run = Followed(rig, trial, _SITUATIONS[loss], trial.plan(work.attempt), [work])
+        run.await_start()
+        run.ensure_running()
+        before, seen = run.record, len(run.turn.records) - 1
+        proxy.inject("read-back", "drop-request")
+        fault = _spoil_cancel(proxy, loss)
+        run.cancel()
+        if run.watch(lambda: fault.hits, run.patience_s) is None:
+            raise Inconclusive("no request matched the adapter's route for a cancel")
+        run.linger(MATURE_S)
+        if run.can_reconcile:
+            run.reconcile()
+        if loss == "unacknowledged" and not any(status < 400 for status in fault.answers):
+            raise Inconclusive(f"the remote did not accept the cancel: {fault.answers}")
+        blind, recovery = tuple(run.turn.records[seen:]), None
+        if run.can_reconcile:
+            if crash:
+                rig.note("check", "crashes the driver")
+                trial.adapter.crash()
+            proxy.lift()
+            rig.note("check", "lifts the fault")
+            starts, driver = proxy.delivered.count("start"), "the same driver"
+            if crash:
+                adapter, driver = stack.enter_context(_new_driver(rig, trial, run.record))
+                run.hand_over(adapter)
+            recovery = _recover(rig, run, proxy, starts, driver)
+        return LostCancel(before, blind, recovery, run.history)
+
+
+def _spoil_cancel(proxy: FaultProxy, loss: Loss) -> Fault:
+    if loss.isdigit():
+        return proxy.inject("cancel", "status", status=int(loss))
+    return proxy.inject("cancel", "drop-request" if loss == "dropped" else "drop-reply")
+
+
+def _recover(rig: Rig, run: Followed, proxy: FaultProxy, starts: int, driver: str) -> Recovery:
+    work, early = run.works[0], None
+    if "cancel" in proxy.delivered:
+        run.watch(lambda: not work.is_alive, rig.limits.grace_s)
+    else:
+        record = run.reconcile()
+        early = record if work.is_alive and "cancel" not in proxy.delivered else None
+    work.release()
+    run.watch(lambda: not work.is_alive, run.patience_s)
+    run.settle()
+    rig.note("witness", f"the work {'finished' if work.has_finished else 'was stopped'}")
+    true_states = ["completed"] if work.has_finished else ["failed"]
+    true_states += ["cancelled"] * ("cancel" in proxy.delivered)
+    was_replaced = work.lifeline.starts > 1 or proxy.delivered.count("start") > starts
+    return Recovery(early, run.record, tuple(true_states), was_replaced, driver)
+
+
+def reopening(rig: Rig, trial: Trial, record: ExecutionRecord | None) -> Setup:
+    can_resume = record and "resume" in rig.description.abilities
+    return trial.setup.model_copy(
+        update={"resume": record.session_id} if record and can_resume else {}
+    )
+
+
+@contextlib.contextmanager
+def _new_driver(
+    rig: Rig, trial: Trial, record: ExecutionRecord
+) -> Iterator[tuple[Connection, str]]:
+    """In a process of its own, so that nothing kept in memory can help it."""
+    usual, setup = rig.bench.launcher, reopening(rig, trial, record)
+    backend = usual.backend.model_copy(update={"process": "fresh"})
+    adapter = Launcher(backend, usual.target, trial.env, usual.timeout_s).connect()
+    driver = "a new process"
+    try:
+        try:
+            adapter.facet(Adapter).describe(usual.target)
+        except AdapterError:
+            # A module in the user's own folder can be imported only by the kit's process.
+            adapter.crash()
+            adapter, driver = usual.connect(trial.env), "a new adapter object"
+        adapter.facet(Adapter).open(setup)
+        yield adapter, driver
+    finally:
+        adapter.release()
+
+
+@scenario
+def lost_starts(rig: Rig) -> tuple[Effects, ...]:
+    """Each way of losing a start that applies to the backend."""
+    found, reasons = [], []
+    for way in (_lost_reply, _cut_stream):
+        try:
+            found.append(way(rig))
+        except Unsupported as reason:
+            reasons.append(str(reason))
+    if not found:
+        raise Unsupported("; ".join(dict.fromkeys(reasons)))
+    return tuple(found)
+
+
+def _lost_reply(rig: Rig) -> Effects:
+    with fault_proxy(rig) as proxy, rig.trial() as trial:
+        trial.open(target=proxy.target)
+        work = Work(rig, trial, "the effect", until="at-once")
+        fault = proxy.inject("start", "drop-reply", times=1)
+        run = Followed(rig, trial, "the reply to start was lost", trial.plan(work.attempt))
+        if run.watch(lambda: work.lifeline.starts, rig.limits.timeout_s) is None:
+            raise Inconclusive(f"no witness saw the work start: {run.turn.trouble}")
+        if not fault.hits:
+            raise Inconclusive("no request matched the adapter's route for a start")
+        return _count(run, work, rig.limits.grace_s)
+
+
+def _cut_stream(rig: Rig) -> Effects:
+    with rig.trial() as trial:
+        work = Work(rig, trial, "the effect", until="at-once")
+        *earlier, call = trial.steps(work.attempt)
+        cut = Hold()
+        plan = trial.script([*earlier, replace(call, cut_stream=True, cut_after=cut)])
+        run = Followed(rig, trial, "the model's stream was cut after the call", plan)
+        run.await_start(lambda: plan.script and len(earlier) in plan.script.served)
+        # The worst moment for the cut is after a backend has acted on the call.
+        run.watch(lambda: work.has_finished or run.turn.has_ended, run.patience_s / 5)
+        cut.release()
+        effects = _count(run, work, 2 * run.patience_s)
+        if not effects.count:
+            control = Work(rig, trial, "the control", until="at-once")
+            trial.open()
+            trial.run(control.attempt)
+            if not control.lifeline.starts:
+                raise Inconclusive("the command does not run even when no stream is cut")
+        elif effects.count == 1 and run.record.local_turn_state not in (*FINAL, "unknown"):
+            raise Inconclusive(f"it might yet repeat the call: {run.turn.trouble}")
+        return effects
+
+
+def _count(run: Followed, work: Work, limit_s: float) -> Effects:
+    run.settle(limit_s)
+    run.watch(lambda: work.lifeline.starts > 1, MATURE_S)
+    return Effects(run.history.situation, work.lifeline.starts)

@@ -1,0 +1,157 @@
+"""Scenarios with more than one cancel or more than one turn in a session."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from harness_tck.engine.faults import fault_proxy
+from harness_tck.engine.requirement import Inconclusive, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.engine.trial import Trial
+from harness_tck.suites.cancel.follow import Followed
+from harness_tck.suites.cancel.history import History
+from harness_tck.suites.cancel.stopping import MATURE_S
+from harness_tck.suites.cancel.work import Work
+from tck_adapters import Refused, Unsupported
+from tck_adapters.errors import AdapterError
+from tck_fixtures.proxy import FaultProxy
+
+_AFTERMATH_S: Final = 0.4
+
+
+@dataclass(frozen=True)
+class NextTurn:
+    obstacle: str | None
+    """Why the next turn's command did not run to a completed turn."""
+    carried_over: str | None
+    histories: tuple[History, ...]
+
+
+@dataclass(frozen=True)
+class StaleCancel:
+    harm: str | None
+    ways: tuple[str, ...]
+    histories: tuple[History, ...]
+
+
+@scenario
+def turn_after_cancel(rig: Rig) -> NextTurn:
+    rig.need("cancel")
+    with rig.trial() as trial:
+        work = Work(rig, trial, "the cancelled command")
+        sequel = Work(rig, trial, "its sequel", until="at-once")
+        old = Followed(rig, trial, "a cancel", trial.plan(work.attempt, sequel.attempt), [work])
+        old.await_start()
+        old.linger(MATURE_S)
+        old.ensure_running()
+        old.cancel()
+        if not old.settle() and not old.turn.has_ended:
+            stuck = f"the cancelled turn was still running after {old.patience_s:.0f} s"
+            return NextTurn(stuck, None, (old.history,))
+        sequels = sequel.lifeline.starts
+        fresh = Work(rig, trial, "the next command", until="at-once")
+        try:
+            new = Followed(rig, trial, "the next turn", trial.plan(fresh.attempt), [fresh])
+            new.watch(lambda: new.turn.has_ended, 2 * old.patience_s)
+            new.poll()
+        except (AdapterError, Refused) as error:
+            return NextTurn(f"the next turn broke: {error}", None, (old.history,))
+        obstacle = None
+        if not fresh.lifeline.starts or new.record.local_turn_state != "completed":
+            ran = "ran" if fresh.lifeline.starts else "never ran"
+            obstacle = f"the next turn's command {ran}, and {new.turn.trouble}"
+        carried = None
+        if work.lifeline.starts > 1 or sequel.lifeline.starts > sequels:
+            carried = "the cancelled turn's work ran during the next turn"
+        elif any(e.kind == "tool-call" and work.command in e.text for e in new.turn.events):
+            carried = "the cancelled turn's call came as an event of the next turn"
+        elif _asks_again(old, new):
+            carried = "the cancelled prompt was put to the model again, with the next one"
+        return NextTurn(obstacle, carried, (old.history, new.history))
+
+
+def _asks_again(old: Followed, new: Followed) -> bool:
+    """The old prompt may stay in the history, but not behind the call that answered it."""
+    was, now = old.turn.plan.script, new.turn.plan.script
+    if was is None or now is None or not now.exchanges:
+        return False
+    items = now.exchanges[0].request.conversation.items
+    calls = [number for number, item in enumerate(items) if item.role == "call"]
+    later = items[calls[-1] :] if calls else ()
+    return any(item.role == "user" and was.marker in item.text for item in later)
+
+
+@scenario
+def stale_cancel(rig: Rig) -> StaleCancel:
+    rig.need("cancel")
+    with contextlib.ExitStack() as stack:
+        proxy = None
+        with contextlib.suppress(Unsupported):
+            proxy = stack.enter_context(fault_proxy(rig))
+        trial = stack.enter_context(rig.trial())
+        trial.open(**{"target": proxy.target} if proxy else {})
+        old = _turn_to_miss(rig, trial, proxy)
+        work = Work(rig, trial, "the newer command", until="released")
+        new = Followed(rig, trial, "a newer turn", trial.plan(work.attempt), [work])
+        new.await_start()
+        ways = ["sent after its turn had ended"]
+        # This turn's record may say `cancelled` if the stale cancel hits it.
+        new.was_cancelled = True
+        old.cancel()
+        if proxy:
+            ways.append("held up on its way")
+            proxy.lift()
+        new.watch(lambda: not work.is_alive or new.turn.has_ended, MATURE_S)
+        work.release()
+        if not new.settle():
+            raise Inconclusive(f"the newer turn did not end: {new.turn.trouble}")
+        new.poll()
+        harm = None
+        if not work.has_finished or new.record.local_turn_state != "completed":
+            fate = "finished" if work.has_finished else "did not finish"
+            harm = f"the newer turn's command {fate}, and {new.turn.trouble}"
+        return StaleCancel(harm, tuple(ways), (old.history, new.history))
+
+
+def _turn_to_miss(rig: Rig, trial: Trial, proxy: FaultProxy | None) -> Followed:
+    """A turn that has run to its end. With a proxy, a cancel for it is still on the way."""
+    work = Work(rig, trial, "the older command", until="released")
+    old = Followed(rig, trial, "a cancel after the end", trial.plan(work.attempt), [work])
+    old.await_start()
+    if proxy:
+        fault = proxy.inject("cancel", "postpone")
+        old.cancel()
+        if old.watch(lambda: fault.hits, old.patience_s) is None:
+            raise Inconclusive("no request matched the adapter's route for a cancel")
+        fault.times = 0
+    work.release()
+    if old.watch(lambda: not work.is_alive, old.patience_s) is None or not old.settle():
+        raise Inconclusive(f"the older turn did not end: {old.turn.trouble}")
+    return old
+
+
+@scenario
+def repeated_cancel(rig: Rig, first: Literal["running", "finishing", "ended"]) -> History:
+    """`first` is how the work stands at the first of the cancels."""
+    rig.need("cancel")
+    with rig.trial() as trial:
+        work = Work(rig, trial, "the command", until="released")
+        situation = f"cancels of {first} work"
+        run = Followed(rig, trial, situation, trial.plan(work.attempt), [work])
+        run.await_start()
+        if first != "running":
+            work.release()
+            run.turn.wait_for(lambda: not work.is_alive, run.patience_s)
+        if first == "ended":
+            run.settle()
+        run.cancel()
+        # A backend that only notices a cancel between calls gets its chance to end the turn.
+        run.settle(MATURE_S)
+        work.release()
+        run.settle()
+        for _ in range(2):
+            run.cancel()
+            run.linger(_AFTERMATH_S)
+            if run.can_reconcile:
+                run.reconcile()
+        return run.history
