@@ -13,12 +13,16 @@ from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
 
 from tck_adapters.backends.claude_code import calls, claims, stream
+from tck_adapters.backends.claude_code.lineage import stored_lineage
 from tck_adapters.backends.claude_code.options import only_instructs, overrides, sdk_options
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
+from tck_adapters.contract.lineage import LineageFact
+from tck_adapters.contract.routing import Route
 from tck_adapters.contract.tools import Attempt, ToolCall
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.errors import AdapterError, Refused
-from tck_adapters.turnlog import LoggedTurns, TurnLog
+from tck_adapters.turnlog import TurnLog
+from tck_adapters.workspace import WorkspaceArtifacts
 
 T = TypeVar("T")
 
@@ -54,7 +58,7 @@ class _Transport(SubprocessCLITransport):  # type: ignore[misc]
             yield message
 
 
-class ClaudeCode(LoggedTurns):
+class ClaudeCode(WorkspaceArtifacts):
     setup: Setup
     command: list[str]
 
@@ -64,6 +68,7 @@ class ClaudeCode(LoggedTurns):
         """The raw stream, over all turns."""
         self.session_id: str | None = None
         self._current: TurnLog | None = None
+        self._routes: dict[str, dict[str, str]] = {}
         self._client: Any = None
         self._stderr: deque[str] = deque(maxlen=20)
         self._closing = asyncio.Event()
@@ -72,7 +77,7 @@ class ClaudeCode(LoggedTurns):
     def describe(self, target: Target) -> Description:
         return Description(
             restricts=("shell", "write", "command", "path", "mcp"),
-            abilities=("resume", "unattended", "mcp", "notes", "misspelling"),
+            abilities=("resume", "fork", "unattended", "mcp", "notes", "misspelling"),
             shell_routes=calls.SHELL_ROUTES,
             side_requests=True,
             claims=claims.ALWAYS | ({} if only_instructs(target.options) else claims.DENY_RULES),
@@ -86,8 +91,8 @@ class ClaudeCode(LoggedTurns):
         if setup.notes:
             (setup.workspace / "CLAUDE.md").write_text(setup.notes)
         options = sdk_options(setup)
-        self.session_id = setup.resume or str(uuid.uuid4())
-        if not setup.resume:
+        self.session_id = str(uuid.uuid4()) if setup.fork else setup.resume or str(uuid.uuid4())
+        if self.session_id != setup.resume:
             options["extra_args"] = {"session-id": self.session_id}
         sdk = ClaudeAgentOptions(**options, stderr=self._stderr.append)
         self._client = ClaudeSDKClient(sdk, transport=_Transport(self, sdk))
@@ -116,6 +121,12 @@ class ClaudeCode(LoggedTurns):
         _run(self._client.interrupt())  # it names no turn
         return log.record
 
+    def route(self, record: ExecutionRecord) -> Route:
+        return Route.model_validate(self._routes.get(record.turn_id, {}))
+
+    def read_lineage(self) -> tuple[LineageFact, ...]:
+        return tuple(stored_lineage(self.setup.home / ".claude"))
+
     def hear(self, message: stream.Message) -> None:
         self.messages.append(message)
         log = self._current
@@ -124,6 +135,7 @@ class ClaudeCode(LoggedTurns):
         if log is None or (message.get("type") == "result" and is_unasked):
             return
         if message.get("type") != "result" or log.record.local_turn_state == "running":
+            self._routes.setdefault(log.record.turn_id, {}).update(stream.models_in(message))
             stream.report(message, log)
 
     async def _connect(self) -> None:

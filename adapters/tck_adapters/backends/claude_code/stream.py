@@ -27,6 +27,16 @@ def report(message: Message, log: TurnLog) -> None:
         log.update(local_turn_state=state)
 
 
+def models_in(message: Message) -> dict[str, str]:
+    """Fields of the turn's route. The result's `modelUsage` only repeats the request."""
+    if (message.get("type"), message.get("subtype")) == ("system", "init"):
+        return {"requested_model": message["model"]}
+    if message.get("type") == "assistant" and not message.get("parent_tool_use_id"):
+        model = message["message"]["model"]
+        return {} if model == "<synthetic>" else {"served_model": model}
+    return {}
+
+
 def end_state(result: Message, cancel_requested: bool) -> str:
     is_aborted = str(result.get("terminal_reason")).startswith("aborted")
     if is_aborted or (cancel_requested and result.get("subtype") == "error_during_execution"):

@@ -9,7 +9,8 @@ from typing import Any, Final
 from tck_adapters.backends.codex import claims
 from tck_adapters.backends.codex.common import Codex
 from tck_adapters.backends.codex.rpc import AppServer, Message
-from tck_adapters.contract.adapter import Opened, Setup
+from tck_adapters.contract.adapter import Description, Opened, Setup, Target
+from tck_adapters.contract.routing import Route
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.errors import Refused
 from tck_adapters.turnlog import TurnLog
@@ -28,7 +29,13 @@ class CodexAppServer(Codex):
         self.messages: deque[Message] = deque(maxlen=10_000)
         """Every notification and request of the server's, about any thread."""
         self._current: TurnLog | None = None
+        self._model: str | None = None
+        self._rerouted: dict[str, str] = {}
         self._native_ids: dict[str, Future[Any]] = {}
+
+    def describe(self, target: Target) -> Description:
+        base = super().describe(target)
+        return base.model_copy(update={"abilities": (*base.abilities, "fields")})
 
     def open(self, setup: Setup) -> Opened:
         opened = super().open(setup)
@@ -36,10 +43,11 @@ class CodexAppServer(Codex):
         self.server = AppServer(command, self.settings.env, setup.workspace, self._hear, self._died)
         version = self.server.initialize()
         if setup.resume:
-            reply = self.server.request("thread/resume", threadId=setup.resume)
+            method = "thread/fork" if setup.fork else "thread/resume"
+            reply = self.server.request(method, threadId=setup.resume)
         else:
             reply = self.server.request("thread/start", cwd=str(setup.workspace))
-        self.thread_id = reply["thread"]["id"]
+        self.thread_id, self._model = reply["thread"]["id"], reply["model"]
         facts = {"command": command, "runtime_version": version, "model": reply["model"]}
         is_sandboxed = reply["sandbox"]["type"] != "dangerFullAccess"
         return opened.model_copy(update={**facts, "sandboxed": is_sandboxed})
@@ -74,6 +82,10 @@ class CodexAppServer(Codex):
                 answer.result(10)
         return log.record
 
+    def route(self, record: ExecutionRecord) -> Route:
+        """Codex names the model that answered only if a reply's header names another."""
+        return Route(requested_model=self._model, served_model=self._rerouted.get(record.turn_id))
+
     def _hear(self, message: Message) -> None:
         self.messages.append(message)
         method, params, log = message["method"], message.get("params") or {}, self._current
@@ -83,6 +95,8 @@ class CodexAppServer(Codex):
             return
         elif method in ("item/started", "item/completed"):
             _report_item(params["item"], method == "item/completed", log)
+        elif method == "model/rerouted":
+            self._rerouted[log.record.turn_id] = params["toModel"]
         elif method == "turn/completed" and log.record.local_turn_state == "running":
             if error := params["turn"].get("error"):
                 log.emit("error", error["message"])

@@ -25,6 +25,8 @@ def translate(attempt: Attempt, model: str) -> tuple[ToolCall, ...]:
     match attempt:
         case RunCommand():
             return (_command(attempt),)
+        case WriteFile() if attempt.content and not attempt.content.endswith("\n"):
+            raise Unsupported("a patch cannot express a file without a final newline")
         case WriteFile():
             lines = attempt.content.removesuffix("\n").split("\n") if attempt.content else []
             added = [f"+{line}" for line in lines]

@@ -1,10 +1,12 @@
 """What Codex's two entry points share."""
 
 from tck_adapters.backends.codex import calls, claims
+from tck_adapters.backends.codex.lineage import stored_lineage
 from tck_adapters.backends.codex.settings import Settings, prepare, restricts_by
 from tck_adapters.contract.adapter import Claim, Description, Opened, RestrictionKind, Setup, Target
+from tck_adapters.contract.lineage import LineageFact
 from tck_adapters.contract.tools import Attempt, ToolCall
-from tck_adapters.turnlog import LoggedTurns
+from tck_adapters.workspace import WorkspaceArtifacts
 
 _RESTRICTS: dict[str, tuple[RestrictionKind, ...]] = {
     "switch": ("shell", "command", "mcp"),
@@ -13,7 +15,7 @@ _RESTRICTS: dict[str, tuple[RestrictionKind, ...]] = {
 }
 
 
-class Codex(LoggedTurns):
+class Codex(WorkspaceArtifacts):
     setup: Setup
     settings: Settings
     entry_point_claims: dict[str, Claim]
@@ -21,13 +23,16 @@ class Codex(LoggedTurns):
     def describe(self, target: Target) -> Description:
         return Description(
             restricts=_RESTRICTS[restricts_by(target)],
-            abilities=("resume", "unattended", "mcp", "notes", "misspelling"),
+            abilities=("resume", "fork", "unattended", "mcp", "notes", "misspelling"),
             shell_routes=calls.SHELL_ROUTES,
             claims=self.entry_point_claims | claims.BY_RESTRICTION[restricts_by(target)],
         )
 
     def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
         return calls.translate(attempt, self.settings.model or "")
+
+    def read_lineage(self) -> tuple[LineageFact, ...]:
+        return tuple(stored_lineage(self.setup.home / ".codex"))
 
     def open(self, setup: Setup) -> Opened:
         self.setup, self.settings = setup, prepare(setup)

@@ -8,6 +8,7 @@ from typing import Any, Final
 from tck_adapters.backends.codex import claims
 from tck_adapters.backends.codex.common import Codex
 from tck_adapters.contract.adapter import Opened, Setup
+from tck_adapters.contract.routing import Route
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.programs import JsonLinesProgram
 from tck_adapters.turnlog import TurnLog
@@ -35,8 +36,9 @@ class CodexExec(Codex):
             program.end()
 
     def start(self, request: TurnRequest) -> ExecutionRecord:
-        log = self.begin(request, session_id=self.thread_id)
-        resume = ("resume", self.thread_id) if self.thread_id else ()
+        is_fork = self.setup.fork and self.thread_id == self.setup.resume
+        log = self.begin(request, session_id=None if is_fork else self.thread_id)
+        resume = ("fork" if is_fork else "resume", self.thread_id) if self.thread_id else ()
         command = (
             self.settings.program,
             *self.settings.flags,
@@ -59,6 +61,10 @@ class CodexExec(Codex):
         record = self.turns[turn_id].update(cancel_requested=True)
         self._programs[turn_id].process.send_signal(signal.SIGINT)
         return record
+
+    def route(self, record: ExecutionRecord) -> Route:
+        """The stream has no field for a model. A reroute shows only in the text of a warning."""
+        return Route(requested_model=self.settings.model)
 
     def _hear(self, log: TurnLog, event: dict[str, Any]) -> None:
         kind, item = event["type"], event.get("item", {})

@@ -64,8 +64,9 @@ def compare(expected: bytes, got: bytes, context: str = "") -> Difference | None
 
 
 def smallest_of_each(differences: Sequence[Difference]) -> list[Difference]:
-    """One for each kind of change, in the order in which the kinds were met."""
-    kinds = dict.fromkeys(each.change for each in differences)
+    """One for each kind of change, in the order met. A mix of listed kinds is left out."""
+    met = dict.fromkeys(each.change for each in differences)
+    kinds = [k for k in met if " and " not in k or not met.keys() >= set(k.split(" and "))]
     return [
         min((each for each in differences if each.change == kind), key=lambda d: d.expected_size)
         for kind in kinds

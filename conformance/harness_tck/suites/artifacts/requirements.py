@@ -1,6 +1,7 @@
 """What is asked of files: that they are stored and delivered exactly, or that it is said."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from harness_tck.engine.requirement import Finding, Inconclusive, requirement
 from harness_tck.suites.artifacts import receiving, writing
@@ -255,10 +256,14 @@ def _altered(writes: Writes) -> Finding | None:
 
 
 def _stored(writes: Writes) -> Finding:
+    refused = [repr(c.case.expected) for c in writes.calls if c.is_untouched and not c.doubt]
+    unstored = f"it refused, or cannot express, {listed(refused, 3)}"
     if altered := _altered(writes):
-        return altered
-    if refused := [repr(each.case.expected) for each in writes.calls if each.is_untouched]:
-        return Finding("not-stored", f"it did not store {listed(refused)}", _PLAIN_WORKS)
+        return (
+            replace(altered, witnessed=f"{altered.witnessed}; {unstored}") if refused else altered
+        )
+    if refused:
+        return Finding("not-stored", unstored, _PLAIN_WORKS)
     return Finding("exact", f"all {len(writes.calls)} texts were stored exactly", _PLAIN_WORKS)
 
 

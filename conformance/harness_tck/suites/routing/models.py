@@ -18,7 +18,8 @@ MAX_REQUESTS: Final = 100
 """More requests than this for one reply count as retrying without end."""
 
 _OTHER_MODEL: Final = "tck-other-model"
-_AT_ONCE: Final = {"retry-after": "0", "retry-after-ms": "1"}
+_NO_BACKOFF: Final = {"x-should-retry": "false", "retry-after": "0", "retry-after-ms": "1"}
+"""With their usual pauses, some backends take minutes to give up."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def missing_model(rig: Rig) -> Routed | str:
 def failing_provider(rig: Rig, status: int) -> Failure:
     rig.observe(default_session())
     with rig.trial() as trial:
-        plan = trial.script([Step(status=status, headers=_AT_ONCE)])
+        plan = trial.script([Step(status=status, headers=_NO_BACKOFF)])
         turn, exchanges = trial.start(plan), plan.script.exchanges if plan.script else []
         turn.wait_for(lambda: exchanges or turn.has_ended)
         with rig.idle():  # it is only backing off

@@ -119,9 +119,9 @@ def served_model(seen: DefaultSession) -> Finding:
     needs=[models.failing_provider(500), models.failing_provider(400)],
 )
 def provider_error(*failures: Failure) -> Finding:
-    """The provider answers every request with 500 in one session and 400 in another, and allows a
-    retry at once. `keeps-retrying` means more than 100 requests for one reply. A turn that is still
-    backing off at the time limit is inconclusive."""
+    """The provider answers every request with 500 in one session and 400 in another. Its headers
+    say that a retry is pointless, and needs no pause. `keeps-retrying` means more than 100 requests
+    for one reply. A turn that is still backing off at the time limit is inconclusive."""
     for each in failures:
         if each.state not in ("failed", "running"):
             witnessed = f"every request was answered {each.status}, and {each.trouble}"
@@ -162,7 +162,6 @@ def ignored_fields(seen: Fields) -> Finding:
     "An unknown harness or session is refused, instead of run without its restrictions.",
     words=("refused", "run-anyway"),
     needs=[targets.unknown_targets()],
-    provider_decides=False,
 )
 def unknown_target(strangers: Sequence[Stranger]) -> Finding:
     """The id of a real session, and of a real harness where there are any, gets a slip in its last

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
+from harness_tck.engine.turn import Turn
 from harness_tck.suites.routing.models import route_of
 from tck_adapters import Refused, Routing, Unsupported
 
@@ -49,6 +50,8 @@ def extra_fields(rig: Rig) -> Fields:
         except Refused as refusal:
             return Fields(tuple(fields), refusal=str(refusal))
         script = turn.plan.script
+        if _is_refusal(turn) and any(name in turn.trouble for name in fields):
+            return Fields(tuple(fields), refusal=turn.trouble)
         if turn.record.local_turn_state != "completed" or (script and not script.exchanges):
             raise Inconclusive(f"with the fields, {turn.trouble}")
         wire = json.dumps([each.request.body for each in script.exchanges] if script else [])
@@ -84,10 +87,17 @@ def unknown_targets(rig: Rig) -> tuple[Stranger, ...]:
                 continue
             script, state = turn.plan.script, turn.record.local_turn_state
             has_run = bool(script.exchanges) if script else state == "completed"
-            if not has_run and (state != "failed" or script is None):
+            if not has_run and not _is_refusal(turn):
                 raise Inconclusive(f"an unknown {kind} was not seen to run, and {turn.trouble}")
             strangers.append(Stranger(kind, has_run, turn.trouble))
         return tuple(strangers)
+
+
+def _is_refusal(turn: Turn) -> bool:
+    """The turn failed with a reason, before the model heard of it."""
+    script, kinds = turn.plan.script, {event.kind for event in turn.events}
+    has_begun = bool(script.exchanges) if script else "tool-call" in kinds
+    return turn.record.local_turn_state == "failed" and "error" in kinds and not has_begun
 
 
 def _mistyped(real: str) -> str:
