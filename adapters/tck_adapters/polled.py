@@ -1,0 +1,218 @@
+"""Turns on an HTTP remote, followed by polling. Here the record's rules are kept in one place.
+
+Nothing runs in the background: each request is made inside a call of the contract.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import Final, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tck_adapters.contract.adapter import Target
+from tck_adapters.contract.turns import ExecutionRecord, Progress, TurnRequest
+from tck_adapters.errors import Refused
+from tck_adapters.http_wire import Rejected, Unanswered, Wire
+from tck_adapters.turnlog import TurnLog
+
+M = TypeVar("M", bound=BaseModel)
+FinalState = Literal["completed", "failed", "cancelled"]
+
+FINAL: Final = ("completed", "failed", "cancelled")
+_TRIES: Final = 3
+_PATIENCE_S: Final = 30
+_OUTPUT_LAG_S: Final = 1
+
+
+@dataclass
+class RemoteTurn:
+    log: TurnLog
+    request: TurnRequest | None = None
+    """None for a turn that another process started."""
+    told: int = 0
+    """How many of the remote's items have become events."""
+    began: float = field(default_factory=time.monotonic)
+    heard: float = field(default_factory=time.monotonic)
+    due: float = 0
+    ended: float | None = None
+
+    @property
+    def record(self) -> ExecutionRecord:
+        return self.log.record
+
+    @property
+    def is_over(self) -> bool:
+        return self.record.remote_terminal_state in FINAL
+
+    def move_to(self, state: str) -> None:
+        if self.record.local_turn_state not in FINAL:
+            self.log.update(local_turn_state=state)
+
+    def end(self, state: FinalState, has_output: bool = True) -> None:
+        """Take the final state that the remote gave. Its output may follow a moment later."""
+        if not self.is_over:
+            self.log.update(remote_terminal_state=state)
+        elif state != self.record.remote_terminal_state:
+            was = self.record.remote_terminal_state
+            self.log.emit("warning", f"the remote changed its final state from {was} to {state}")
+        self.ended = self.ended or time.monotonic()
+        if has_output or time.monotonic() > self.ended + _OUTPUT_LAG_S:
+            self.move_to(self.record.remote_terminal_state)
+
+
+def tag_of(turn_id: str) -> str:
+    """Ends each prompt. No remote gives a turn back by its key, but each gives back the prompt."""
+    return f"\n\n[turn {turn_id}]"
+
+
+def options_of(shape: type[M], target: Target) -> M:
+    try:
+        return shape.model_validate(target.options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        known = ", ".join(shape.model_fields)
+        hint = f"no such option; there are {known}" if first["type"] == "extra_forbidden" else None
+        where = ".".join(map(str, first["loc"]))
+        raise Refused(f"options.{where}: {hint or first['msg']}") from error
+
+
+class PolledTurns:
+    """A subclass makes the four requests at the end of this class.
+
+    A remote's final state promises nothing of its processes, so `work_stopped` becomes `yes` only
+    for a turn that was never accepted.
+    """
+
+    wire: Wire
+    deduplicates = False
+    """Whether the remote runs a repeated start only once."""
+    pause_s = 0.1
+
+    def __init__(self) -> None:
+        self.turns: dict[str, RemoteTurn] = {}
+
+    def close(self) -> None:
+        for turn_id, turn in self.turns.items():
+            if turn.request and turn.record.local_turn_state in ("running", "paused"):
+                self.cancel(turn_id)
+        if hasattr(self, "wire"):
+            self.wire.close()
+
+    def start(self, request: TurnRequest) -> ExecutionRecord:
+        if request.turn_id in self.turns:
+            return self.turns[request.turn_id].record
+        record = ExecutionRecord(
+            turn_id=request.turn_id,
+            side_effects=request.side_effects,
+            execution_owner="remote",
+            remote_terminal_state="unknown",
+        )
+        turn = self.turns[request.turn_id] = RemoteTurn(TurnLog(record), request)
+        try:
+            self.prepare(turn, request)
+        except (Unanswered, Rejected) as error:
+            return _not_started(turn, error, in_doubt=False)
+        return self._send_at_most_once(turn, request)
+
+    def events(self, turn_id: str, after: int, wait_s: float) -> Progress:
+        turn, deadline = self.turns[turn_id], time.monotonic() + wait_s
+        while True:
+            is_open = not turn.is_over or turn.record.local_turn_state not in FINAL
+            if is_open and time.monotonic() >= turn.due:
+                self._read(turn)
+            progress = turn.log.progress(after, max(0, min(turn.due, deadline) - time.monotonic()))
+            has_news = progress.events or progress.record.local_turn_state != "running"
+            if has_news or time.monotonic() >= deadline:
+                return progress
+
+    def cancel(self, turn_id: str) -> ExecutionRecord:
+        turn = self.turns[turn_id]
+        turn.log.update(cancel_requested=True)
+        was_acknowledged = turn.record.remote_cancel_ack == "acknowledged"
+        try:
+            if turn.record.work_stopped != "yes" and self.send_cancel(turn):
+                turn.log.update(remote_cancel_ack="acknowledged")
+        except (Unanswered, Rejected) as error:
+            turn.log.emit("warning", f"the cancel is not confirmed: {error}")
+            if not was_acknowledged:
+                is_refused = isinstance(error, Rejected)
+                turn.log.update(remote_cancel_ack="refused" if is_refused else "unknown")
+        turn.move_to(turn.record.remote_terminal_state if turn.is_over else "cancelled")
+        return turn.record
+
+    def reconcile(self, record: ExecutionRecord) -> ExecutionRecord:
+        turn = self.turn_of(record)
+        if turn.record.work_stopped != "yes":
+            self._read(turn)
+        if turn.is_over:
+            turn.move_to(turn.record.remote_terminal_state)
+        return turn.record
+
+    def turn_of(self, record: ExecutionRecord) -> RemoteTurn:
+        """This object's own record of a turn is never older than the caller's."""
+        if record.turn_id not in self.turns:
+            if record.remote_terminal_state == "not-applicable":
+                unknown = {"execution_owner": "remote", "remote_terminal_state": "unknown"}
+                record = record.model_copy(update=unknown)
+            self.turns[record.turn_id] = RemoteTurn(TurnLog(record))
+        return self.turns[record.turn_id]
+
+    def _send_at_most_once(self, turn: RemoteTurn, request: TurnRequest) -> ExecutionRecord:
+        in_doubt = False
+        for attempt in range(_TRIES):
+            time.sleep(attempt * self.pause_s)
+            try:
+                self.send(turn, request, is_repeat=in_doubt)
+                return turn.record
+            except (Unanswered, Rejected) as error:
+                failure = error
+            if isinstance(failure, Rejected):
+                if failure.status != 409:  # busy: the turn before may be winding down
+                    break
+            elif failure.may_have_arrived:
+                in_doubt = True
+                self._read(turn)
+                if turn.record.remote_turn_id:
+                    return turn.record
+                if not self.deduplicates:
+                    break
+        return _not_started(turn, failure, in_doubt)
+
+    def _read(self, turn: RemoteTurn) -> None:
+        try:
+            self.read_back(turn)
+            turn.heard = time.monotonic()
+        except (Unanswered, Rejected) as error:
+            is_lost = isinstance(error, Rejected) or time.monotonic() > turn.heard + _PATIENCE_S
+            if is_lost and turn.record.local_turn_state == "running":
+                turn.log.emit("error", f"the turn cannot be read back: {error}")
+                turn.move_to("unknown")
+        now = time.monotonic()
+        shortest_s = 0.02 if turn.record.remote_turn_id else 0.25
+        turn.due = now + min(max(shortest_s, (now - turn.began) / 10), 1)
+
+    def prepare(self, turn: RemoteTurn, request: TurnRequest) -> None:
+        """Whatever comes before the start, and sets no work going."""
+
+    def send(self, turn: RemoteTurn, request: TurnRequest, is_repeat: bool) -> None:
+        """Start the turn, and put its remote ids in the record."""
+        raise NotImplementedError
+
+    def read_back(self, turn: RemoteTurn) -> None:
+        """Bring the record and the events up to date. A turn with no id is found by its tag."""
+        raise NotImplementedError
+
+    def send_cancel(self, turn: RemoteTurn) -> bool:
+        """Whether there was anything to send."""
+        raise NotImplementedError
+
+
+def _not_started(turn: RemoteTurn, failure: Exception, in_doubt: bool) -> ExecutionRecord:
+    # A conflict over the key says that some earlier request has used it.
+    if in_doubt or (isinstance(failure, Rejected) and failure.code == "conflict"):
+        turn.log.emit("error", f"the turn may or may not have started: {failure}")
+        return turn.log.update(local_turn_state="unknown")
+    turn.log.emit("error", f"the turn was not started: {failure}")
+    return turn.log.update(
+        local_turn_state="failed", remote_terminal_state="failed", work_stopped="yes"
+    )

@@ -1,0 +1,32 @@
+"""`harness-tck model`."""
+
+from typing import Annotated
+
+import typer
+
+
+def command(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8790,
+    public: Annotated[
+        bool,
+        typer.Option("--public", help="Listen on every address, for a server in a container."),
+    ] = False,
+) -> None:
+    """Serve the scripted model on a fixed port, for your own server to use."""
+    import contextlib
+    import signal
+    import threading
+
+    from harness_tck.errors import UsageError
+    from tck_fixtures.model.relay import relaying
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
+        try:
+            url = stack.enter_context(relaying(port, public, typer.echo))
+        except OSError as error:
+            raise UsageError(f"--port {port}: {error.strerror}.") from error
+        typer.echo(f"The scripted model is at {url}")
+        typer.echo(f"  Anthropic clients take {url}, OpenAI clients {url}/v1, and any key will do.")
+        typer.echo("  It answers `ok` until a run on your server attaches. Ctrl-C ends it.")
+        threading.Event().wait()
