@@ -8,8 +8,7 @@ import pytest
 from tck_adapters import ToolCall
 from tck_fixtures.model.script import Script, Step
 from tck_fixtures.model.server import ScriptedModel
-from tck_ledger.executors.command import CommandExecutor
-from tck_ledger.runner import run_task
+from tck_ledger import CommandExecutor, run_task
 
 HERE = Path(__file__).parent
 REMOTE = f"{HERE / 'ledger_remote.py'}:Remote"

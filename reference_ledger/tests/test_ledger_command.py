@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import tck_ledger
 
 
 def test_a_goal_by_hand(cli):
@@ -89,3 +92,20 @@ def test_the_store_is_in_the_data_folder_by_default(tmp_path):
     command = [sys.executable, "-m", "tck_ledger", "goal", "create", "goal"]
     subprocess.run(command, env={"XDG_DATA_HOME": str(tmp_path)}, check=True, timeout=60)
     assert (tmp_path / "harness-tck" / "ledger.db").exists()
+
+
+def test_a_title_that_the_terminal_cannot_show_is_spelt_out(cli, ledger):
+    cli("task add 1 dev Café")
+    command = [sys.executable, "-m", "tck_ledger", "--db", ledger.path, "goal", "graph", "1"]
+    assert rb"Caf\xe9" in subprocess.check_output(
+        command, env={"PYTHONIOENCODING": "ascii"}, timeout=60
+    )
+
+
+def test_the_library_example_in_the_docs_works(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    with tck_ledger.Ledger("ledger.db") as ledger:
+        assert [task.state for task in ledger.tasks(1)] == ["done", "done"]
+    assert all(getattr(tck_ledger, name) for name in tck_ledger.__all__)

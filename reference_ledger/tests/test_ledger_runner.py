@@ -8,11 +8,8 @@ import sys
 import pytest
 
 from tck_fixtures.waiting import wait_for
-from tck_ledger import RefusedError, TaskSpec
+from tck_ledger import CommandExecutor, Outcome, RefusedError, TaskSpec, run_task
 from tck_ledger.envelope import EnvelopeError, read_envelope
-from tck_ledger.executors import Outcome
-from tck_ledger.executors.command import CommandExecutor
-from tck_ledger.runner import run_task
 
 DONE = '{"status": "done", "summary": "fine", "result": 7}'
 SAY_DONE = f"echo '{DONE}'"

@@ -1,5 +1,6 @@
 """The `tck-ledger` command. Whatever is slow to import is imported where it is used."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,8 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="tck-ledger")
     except (LedgerError, OSError) as error:
