@@ -1,7 +1,9 @@
 """Serve a Python adapter on standard input and output."""
 
+import contextlib
 import json
 import os
+import signal
 import traceback
 from typing import Any
 
@@ -31,8 +33,12 @@ def serve(reference: str) -> None:
             )
         except Exception as error:
             reply["error"] = _error_object(error)
-        replies.write(json.dumps(reply).encode() + b"\n")
-        replies.flush()
+        with contextlib.suppress(BrokenPipeError):
+            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.flush()
+    if os.getsid(0) == os.getpid():  # the caller is gone, and its agent must not work on unseen
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.killpg(0, signal.SIGTERM)
     os._exit(0)  # a vendor's threads must not keep the process alive
 
 
