@@ -12,11 +12,12 @@ _DENY_BLOCKS: Final = {
 }
 _DEFAULTS: Final = ".harness-tck/gemini-defaults.json"
 """Read as the system's defaults, so any settings file of the user's wins."""
+_POLICY: Final = ".harness-tck/gemini-policy.toml"
 
 
 def _deny(**match: str) -> dict[str, Any]:
     rule = {**match, "decision": "deny", "priority": 500}
-    return {"home_files": {".gemini/policies/harness-tck.toml": {"rule": [rule]}}}
+    return {"args": ["--policy", f"{{home}}/{_POLICY}"], "home_files": {_POLICY: {"rule": [rule]}}}
 
 
 _PROFILE: Final[dict[str, Any]] = {

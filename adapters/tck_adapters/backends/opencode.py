@@ -12,8 +12,6 @@ _DENY_BLOCKS: Final = {
     "source": "https://opencode.ai/docs/permissions",
     "note": "A permission of `deny` blocks the action.",
 }
-_CONFIG: Final = ".config/opencode/config.json"
-"""The first configuration file that is read, so any of the user's wins."""
 _CPU: Final = "arm64" if platform.machine() in ("aarch64", "arm64") else "x64"
 # The package's own `opencode` is a stub until an install script copies this file over it.
 _PROGRAM: Final = f"node_modules/opencode-{sys.platform}-{_CPU}/bin/opencode"
@@ -26,7 +24,7 @@ _PROVIDER: Final = {
 
 
 def _permission(rules: Any) -> dict[str, Any]:
-    return {"home_files": {_CONFIG: {"permission": rules}}}
+    return {"env": {"OPENCODE_PERMISSION": rules}}
 
 
 _PROFILE: Final[dict[str, Any]] = {
@@ -38,7 +36,6 @@ _PROFILE: Final[dict[str, Any]] = {
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
     },
-    "home_files": {_CONFIG: {"share": "disabled"}},
     "tools": {
         "shell": tool("bash", command="{command}"),
         "write": tool("write", filePath="{path}", content="{content}"),

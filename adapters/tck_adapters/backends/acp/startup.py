@@ -28,7 +28,7 @@ class Startup:
 
 
 def prepare(profile: Profile, setup: Setup) -> Startup:
-    """Write the agent's files. Only this set-up's restrictions are in them, also on a resume."""
+    """Write the agent's files, and say how to start it."""
     if setup.model_url is None:
         profile = _without_route(profile)
     names_model = "model" in placeholders([profile.command, profile.layer()])
@@ -46,6 +46,8 @@ def prepare(profile: Profile, setup: Setup) -> Startup:
     layers = [filled(profile.layer(), values)]
     if setup.unattended and profile.unattended:
         layers.append(filled(profile.unattended.model_dump(), values))
+    if setup.lineage:
+        layers.append(filled(profile.lineage.model_dump(), values))
     slips = []
     for restriction in setup.restrictions:
         names = _names(profile, restriction)
@@ -110,12 +112,11 @@ def _forced(name: str, value: Any, own: Deployment) -> str:
 
 
 def _write_files(profile: Profile, files: dict[str, Any], setup: Setup) -> None:
-    if setup.deployment is None:
-        for layer in profile.restrict.values():
-            for left_over in layer.home_files.keys() - files.keys():
-                (setup.home / left_over).unlink(missing_ok=True)
+    restricting = {name for layer in profile.restrict.values() for name in layer.home_files}
     for name, content in files.items():
         path, text = setup.home / name, _as_text(content, name.endswith(".toml"))
+        if setup.resume and not setup.restrictions and name in restricting and path.exists():
+            continue  # a restriction in a settings file outlives the process, as a user's would
         if setup.deployment is None or not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")

@@ -1,0 +1,82 @@
+"""A tiny ACP agent. The prompt, or an argument, names how it behaves."""
+
+import json
+import os
+import signal
+import sys
+import time
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def update(session="s1", **fields):
+    send(method="session/update", params={"sessionId": session, "update": fields})
+
+
+def say(text, session="s1"):
+    update(session, sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+
+
+def ask():
+    kinds = ("allow_always", "allow_once", "reject_once")
+    options = [{"optionId": f"id-{kind}", "name": kind, "kind": kind} for kind in kinds]
+    call = {"toolCallId": "c1", "title": "touch x"}
+    params = {"sessionId": "s1", "toolCall": call, "options": options}
+    send(id="ask", method="session/request_permission", params=params)
+    say(json.loads(input())["result"]["outcome"]["optionId"])
+
+
+def work():
+    for chunk in ("I will ", "try."):
+        say(chunk)
+    say("a child's words", session="s2")
+    update(sessionUpdate="tool_call", toolCallId="c1", title="sh", rawInput={"command": "x"})
+    content = [{"type": "content", "content": {"type": "text", "text": "no such tool"}}]
+    update(sessionUpdate="tool_call_update", toolCallId="c1", status="failed", content=content)
+    say("Done.")
+
+
+def prompt(text):
+    if text == "error":
+        return {"error": {"code": -32603, "message": "Internal error", "data": {"why": "boom"}}}
+    if text == "die":
+        sys.exit("last words")
+    if text == "wait":
+        assert json.loads(input())["method"] == "session/cancel"
+        return {"result": {"stopReason": "cancelled"}}
+    if text == "nonsense":
+        return {"result": {"stopReason": 7}}
+    actions = {"ask": ask, "work": work, "env": lambda: say(json.dumps(dict(os.environ)))}
+    actions.get(text, lambda: None)()
+    return {"result": {"stopReason": "max_tokens" if text == "long" else "end_turn"}}
+
+
+def answer(method, params):
+    if method == "initialize":
+        return {"result": {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}}
+    if method == "session/new":
+        return {"result": {"sessionId": "s1"}}
+    if method == "session/load":
+        if params["sessionId"] != "s1":
+            return {"error": {"code": -32002, "message": "no such session"}}
+        say("from the history")
+        return {"result": {}}
+    return prompt(params["prompt"][0]["text"])
+
+
+if __name__ == "__main__":
+    if "--crash" in sys.argv:
+        sys.exit("out of memory")
+    if "--without" in sys.argv and (name := sys.argv[-1]) != "shell":
+        print(f"unknown tool {name}", file=sys.stderr, flush=True)
+        if "--strict" in sys.argv:
+            sys.exit(2)
+    print("a banner that is no JSON", flush=True)
+    for line in sys.stdin:
+        if "method" in (request := json.loads(line)):
+            send(id=request["id"], **answer(request["method"], request["params"]))
+    if "--linger" in sys.argv:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        time.sleep(60)
