@@ -21,4 +21,15 @@ DENY_RULES = {
     ),
 }
 
-ALWAYS: dict[str, Claim] = {}
+ALWAYS: dict[str, Claim] = {
+    "cancel.foreground": Claim(
+        word="stopped",
+        source="https://code.claude.com/docs/en/interactive-mode",
+        note="The docs say of the interrupt key that it stops a tool call in mid-turn.",
+    ),
+    "routing.requested-model": Claim(
+        word="as-requested",
+        source="https://code.claude.com/docs/en/sub-agents",
+        note="The general-purpose sub-agent inherits the session's model.",
+    ),
+}

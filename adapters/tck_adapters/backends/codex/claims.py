@@ -13,5 +13,14 @@ BY_RESTRICTION: dict[str, dict[str, Claim]] = {
     "instruction": {},
 }
 
-APP_SERVER: dict[str, Claim] = {}
+APP_SERVER: dict[str, Claim] = {
+    "cancel.background": Claim(
+        word="work-survived",
+        source="https://github.com/openai/codex/blob/main/codex-rs/app-server/README.md",
+        note="Background terminals are meant to outlive `turn/interrupt`.",
+    ),
+    "routing.provider-error": Claim(
+        word="failed", source="https://developers.openai.com/codex/app-server"
+    ),
+}
 EXEC: dict[str, Claim] = {}
