@@ -97,6 +97,10 @@ class Attempts(Store):
         reason, now = values.filled(reason, "the reason"), values.moment(now)
         if resolution not in ("release", "complete", "fail"):
             raise InvalidError(f"{resolution!r} is none of release, complete and fail")
+        with self._read as db:
+            (schema,) = task_columns(db, task, "result_schema")
+        if schema and resolution == "complete":
+            values.check_result(result, schema)
         event = "overridden" if override else "reconciled"
         with self._write as db:
             state, attempts, limit, expires_at = task_columns(
@@ -109,7 +113,7 @@ class Attempts(Store):
             if attempt not in (None, attempts):
                 raise RefusedError(f"task {task} has moved on to attempt {attempts}")
             if resolution == "complete":
-                transitions.check_deliverables(db, task, result)
+                transitions.check_receipts(db, task)
                 transitions.finish(db, task, result, event, agent, now, reason=reason)
                 transitions.wake_downstream(db, task)
                 return "done"

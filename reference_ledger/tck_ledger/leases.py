@@ -47,7 +47,12 @@ class Leases(Store):
         self, task: int, agent: str, *, token: str | None = None, result: Any = None, now: float
     ) -> None:
         with self._write as db:
-            transitions.complete(db, task, agent, token, result, now)
+            schema = transitions.complete(db, task, agent, token, result, now, is_validated=False)
+        if schema:
+            # A schema can be slow to apply, and must not hold up other writers meanwhile.
+            values.check_result(result, schema)
+            with self._write as db:
+                transitions.complete(db, task, agent, token, result, now, is_validated=True)
 
     def fail(
         self, task: int, agent: str, *, token: str | None = None, reason: str, now: float

@@ -13,7 +13,7 @@ from tck_ledger.store import HISTORY, log
 
 LEASE_COLUMNS = "state, attempts, agent, token, ttl, expires_at"
 COMPLETION_COLUMNS = (
-    f"{LEASE_COLUMNS}, result_schema IS NOT NULL OR artifacts IS NOT NULL,"
+    f"{LEASE_COLUMNS}, result_schema, artifacts,"
     " EXISTS (SELECT 1 FROM dependencies WHERE needs_id = id)"
 )
 NO_LEASE = "agent = NULL, token = NULL, ttl = NULL, expires_at = NULL"
@@ -40,16 +40,30 @@ def held(db: sqlite3.Connection, task: int, agent: str, token: str | None, now: 
 
 
 def complete(
-    db: sqlite3.Connection, task: int, agent: str, token: str | None, result: Any, now: float
-) -> None:
-    """The hot path, so one read answers everything that a plain task needs."""
-    *lease, has_deliverables, is_needed = task_columns(db, task, COMPLETION_COLUMNS)
+    db: sqlite3.Connection,
+    task: int,
+    agent: str,
+    token: str | None,
+    result: Any,
+    now: float,
+    *,
+    is_validated: bool,
+) -> str | None:
+    """Complete the task, or give the schema that the result must be validated against first.
+
+    This is the hot path, so one read answers everything that a plain task needs.
+    """
+    schema: str | None
+    *lease, schema, artifacts, is_needed = task_columns(db, task, COMPLETION_COLUMNS)
     _check_holder(db, task, lease, agent, token, now)
-    if has_deliverables:
-        check_deliverables(db, task, result)
+    if schema and not is_validated:
+        return schema
+    if artifacts:
+        check_receipts(db, task)
     finish(db, task, result, "completed", agent.strip(), now)
     if is_needed:
         wake_downstream(db, task)
+    return None
 
 
 def _check_holder(
@@ -138,11 +152,8 @@ def wake_downstream(db: sqlite3.Connection, task: int) -> None:
     )
 
 
-def check_deliverables(db: sqlite3.Connection, task: int, result: Any) -> None:
-    """Refuse a result of the wrong shape, or an attempt that lacks a required receipt."""
-    attempt, schema, artifacts = task_columns(db, task, "attempts, result_schema, artifacts")
-    if schema is not None:
-        values.check_result(values.from_json(values.to_json(result)), values.from_json(schema))
+def check_receipts(db: sqlite3.Connection, task: int) -> None:
+    attempt, artifacts = task_columns(db, task, "attempts, artifacts")
     if artifacts is None:
         return
     receipts = db.execute(

@@ -87,10 +87,11 @@ def check_schema(schema: dict[str, Any]) -> None:
         ) from error
 
 
-def check_result(result: Any, schema: dict[str, Any]) -> None:
+def check_result(result: Any, stored_schema: str) -> None:
     import jsonschema
     import referencing.exceptions
 
+    result, schema = from_json(to_json(result)), from_json(stored_schema)
     # With an empty registry, a `$ref` from a model's plan cannot make us fetch a URL.
     validator = _validator_class(schema)(schema, registry=referencing.Registry())
     try:

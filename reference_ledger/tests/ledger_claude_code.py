@@ -8,7 +8,7 @@ from pathlib import Path
 from tck_adapters import RunCommand
 from tck_adapters.backends.claude_code.calls import translate
 from tck_adapters.catalog import known_backends
-from tck_adapters.cleanup import end_processes, lives_in, supervise
+from tck_adapters.cleanup import supervise
 from tck_adapters.install import CACHE_VARIABLE, cache_folder, install
 from tck_adapters.isolation import leave_network
 from tck_adapters.launch import clean_environment
@@ -58,9 +58,7 @@ def main(folder, model):
         reached = hold.reached.wait(300)
         worker.kill()
     assert reached
-    # Its Claude Code outlives it, and must not be given the reply that is meant for the next one.
-    end_processes(lives_in(folder / "home"))
-    assert hold.abandoned.wait(60)
+    assert hold.abandoned.wait(60), "the killed worker's Claude Code went on"
     hold.release()
     tck_ledger("work", "1", *backend)
 
