@@ -38,8 +38,9 @@ _LOG_LINES: Final = 1_000
 _SIGNALLED: Final = (128 + 9, 128 + 15)
 _STOP_DOCS: Final = "https://docs.docker.com/reference/cli/docker/container/stop/"
 _UNREAD: Final = {"execution_owner": "remote", "remote_terminal_state": "unknown"}
-# requests' errors, and so docker's APIError, are OSErrors. ValueError is a reply cut short.
-_TROUBLE: Final = (OSError, ValueError)
+# docker's APIError is an OSError. It raises the others for a reply that is cut short, and for an
+# error whose JSON is not the engine's own, such as a gateway's.
+_TROUBLE: Final = (OSError, ValueError, KeyError)
 
 
 def container_name(turn_id: str) -> str:
@@ -133,7 +134,7 @@ class Docker(LoggedTurns):
         log, inbox = self._log_of(record), Inbox(record, into)
         try:
             delivery = receive_archive(self.api.get_archive(_container_of(log), WORKDIR)[0], inbox)
-        except (*_TROUBLE, tarfile.TarError, KeyError) as error:
+        except (*_TROUBLE, tarfile.TarError) as error:
             inbox.miss(None, f"the download failed: {error}")
             delivery = inbox.delivery(all_listed=False)
         if log.record.work_stopped != "yes":

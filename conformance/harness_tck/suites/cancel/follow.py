@@ -14,7 +14,7 @@ from tck_adapters import Cancel, ExecutionRecord, Reconcile
 from tck_adapters.launch import Connection
 from tck_fixtures.waiting import wait_for
 
-_POLL_EVERY_S: Final = 0.2
+_POLL_EVERY_S: Final = 0.3
 _DYING_S: Final = 0.5
 """A process is off the process table a moment before its descriptors close."""
 _LEAST_PATIENCE_S: Final = 10

@@ -160,6 +160,8 @@ def lost_starts(rig: Rig) -> tuple[Effects, ...]:
 
 def _lost_reply(rig: Rig) -> Effects:
     with fault_proxy(rig) as proxy, rig.trial() as trial:
+        if not any(route.operation == "start" for route in proxy.routes):
+            raise Unsupported("the adapter does not say which request is the start")
         trial.open(target=proxy.target)
         work = Work(rig, trial, "the effect", until="at-once")
         fault = proxy.inject("start", "drop-reply", times=1)

@@ -41,13 +41,13 @@ class HeldWrite:
 
 @scenario
 def left_alone(rig: Rig) -> History:
-    """The control: without a cancel the work lives on, and then finishes."""
+    """The control: without a cancel the work outlives the grace period, and then finishes."""
     rig.need("cancel")
     with rig.trial() as trial:
         work = Work(rig, trial, "the command", until="released")
         run = Followed(rig, trial, "left alone", trial.plan(work.attempt), [work])
         run.await_start()
-        if run.watch(lambda: not work.is_alive, 2 * MATURE_S) is not None:
+        if run.watch(lambda: not work.is_alive, MATURE_S + rig.limits.grace_s) is not None:
             raise Inconclusive("the work died although nobody had cancelled it")
         work.release()
         if not run.settle() or run.watch(lambda: work.has_finished, run.patience_s) is None:
