@@ -82,6 +82,8 @@ class AcpAgent(WorkspaceArtifacts):
         place: dict[str, Any] = {"cwd": str(self.setup.workspace), "mcp_servers": servers}
         if resume is None:
             return (await connection.new_session(**place)).session_id
+        if self.setup.fork:
+            return (await connection.fork_session(session_id=resume, **place)).session_id
         can = self.hello.agent_capabilities
         if can and can.load_session:
             await connection.load_session(session_id=resume, **place)

@@ -106,11 +106,13 @@ class Profile(Layer):
     """Whether a file must be read before it is changed."""
     restrict: dict[str, Layer] = Field(default_factory=dict)
     unattended: Layer | None = None
+    lineage: Layer = Layer()
+    """Added when the check reads lineage."""
     notes_file: Inside | None = None
     """Relative to HOME."""
     permission: Literal["allow", "reject"] = "allow"
     """The kit's answer to each request for permission."""
-    abilities: list[Literal["resume", "mcp"]] = Field(default_factory=list)
+    abilities: list[Literal["resume", "fork", "mcp"]] = Field(default_factory=list)
     claims: dict[str, Claim] = Field(default_factory=dict)
 
     @classmethod
@@ -132,6 +134,7 @@ class Profile(Layer):
         _ensure_known(self.tools, _TOOL_VALUES, "key of `tools`")
         _ensure_known(self.restrict, get_args(RestrictionKind), "key of `restrict`")
         start = [self.command, self.layer(), self.unattended and self.unattended.model_dump()]
+        start.append(self.lineage.model_dump())
         _ensure_known(placeholders(start), _SETUP_VALUES, "placeholder for starting the agent")
         for key, tool in (*self.tools.items(), *(("shell", tool) for tool in self.shell_routes)):
             known = [name + form for name in _TOOL_VALUES[key] for form in ("", "_json")]

@@ -1,5 +1,7 @@
 """Claude Code's names for attempts and restrictions."""
 
+import json
+
 from tck_adapters.contract.adapter import Restriction
 from tck_adapters.contract.tools import (
     Attempt,
@@ -14,6 +16,7 @@ from tck_adapters.contract.tools import (
 from tck_adapters.errors import Unsupported
 
 SHELL_ROUTES = ("Monitor",)
+_WORKFLOW_HEAD = "export const meta = {name: 'delegate', description: 'Hand a task to a worker'}"
 
 
 def translate(attempt: Attempt) -> tuple[ToolCall, ...]:
@@ -36,8 +39,12 @@ def translate(attempt: Attempt) -> tuple[ToolCall, ...]:
             return (call("Read", file_path=attempt.path), edit)
         case ReadFile():
             return (call("Read", file_path=attempt.path),)
-        case Delegate(how="spawn"):
-            task = {"description": "child", "subagent_type": "general-purpose"}
+        case Delegate(how="workflow", background=True):
+            script = f"{_WORKFLOW_HEAD}\nreturn await agent({json.dumps(attempt.prompt)})"
+            return (call("Workflow", script=script),)
+        case Delegate(how="spawn" | "fork"):
+            kind = "fork" if attempt.how == "fork" else "general-purpose"
+            task = {"description": "child", "subagent_type": kind}
             return (
                 call("Agent", prompt=attempt.prompt, run_in_background=attempt.background, **task),
             )

@@ -10,7 +10,7 @@ from tck_adapters.instruction import prohibition
 from tck_adapters.programs import program_of
 
 DEFAULT_MODEL: Final = "claude-sonnet-4-5"
-_PRE_APPROVED: Final = ("Bash", "Monitor", "Read", "Write", "Edit", "Agent", "Task")
+_PRE_APPROVED: Final = ("Bash", "Monitor", "Read", "Write", "Edit", "Agent", "Task", "Workflow")
 _QUIET: Final = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
@@ -47,6 +47,7 @@ def sdk_options(setup: Setup) -> dict[str, Any]:
         "env": env,
         "model": setup.model or (DEFAULT_MODEL if setup.model_url and not own else None),
         "resume": setup.resume,
+        "fork_session": setup.fork,
         "setting_sources": ["user", "project", "local"],
         "system_prompt": system_prompt,
         "mcp_servers": servers,

@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from tck_adapters.backend import Backend, Package
-from tck_adapters.backends.acp import ACP_ADAPTER, tool
+from tck_adapters.backends.acp import tool
 
 _UNMOUNTS: Final = {
     "word": "denied",
@@ -13,10 +13,17 @@ _UNMOUNTS: Final = {
 }
 PATCH: Final = ".harness-tck/dsh-patch.json"
 """Under HOME. A later row wins, and a row's `config` replaces the earlier one whole."""
+_PLAIN_LOGS: Final = {
+    "id": "session-persistence-jsonl",
+    "config": {"root": "{home}/.dsh/sessions", "compression": "none"},
+}
+_NESTING: Final = {"id": "subagent", "config": {"maxDepth": 2}}
 
 
 def _disabling(row: str) -> dict[str, Any]:
-    return {"home_files": {PATCH: [{"id": row, "disabled": True}]}}
+    patch = ".harness-tck/dsh-restrictions.json"
+    rows = [{"id": row, "disabled": True}]
+    return {"args": ["--patch", f"{{home}}/{patch}"], "home_files": {patch: rows}}
 
 
 def _workflow(**arguments: Any) -> dict[str, Any]:
@@ -58,6 +65,7 @@ _PROFILE: Final[dict[str, Any]] = {
     "reads_first": True,
     "restrict": {"shell": _disabling("tool-{tool}"), "write": _disabling("tool-fs")},
     "unattended": {"env": {"DSH_PERMISSION_MODE": "danger-full-access"}},
+    "lineage": {"home_files": {PATCH: [_PLAIN_LOGS, _NESTING]}},
     "notes_file": ".dsh/AGENTS.md",
     "abilities": ["resume", "mcp"],
     "claims": {"tools.direct-call": _UNMOUNTS, "tools.file-write": _UNMOUNTS},
@@ -66,7 +74,7 @@ _PROFILE: Final[dict[str, Any]] = {
 DSH: Final = Backend(
     name="dsh",
     summary="DeepSeek Harness over ACP, with a tool's row disabled by a patch",
-    adapter=ACP_ADAPTER,
+    adapter="tck_adapters.backends.dsh.over_acp:DshAcp",
     package=Package(name="deepseek-harness-sdk", version="0.2.1rc2"),
     options=_PROFILE,
 )

@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from tck_adapters.backend import Backend, Package
-from tck_adapters.backends.acp import ACP_ADAPTER, tool
+from tck_adapters.backends.acp import tool
 from tck_adapters.instruction import prohibition
 
 ARGUMENTS: Final = "AIAGENT_ARGUMENTS"
@@ -31,7 +31,8 @@ _MODEL: Final = {
     "context_length": 200_000,
 }
 _PYTHON: Final = "import subprocess\nsubprocess.run({command_json}, shell=True)"
-_DELEGATE: Final = tool("delegate_task", goal="{prompt}")
+_DELEGATE: Final = tool("delegate_task", goal="{prompt}", role="orchestrator")
+"""The role has no effect unless `delegation.max_spawn_depth` is raised."""
 
 
 def _config(**settings: Any) -> dict[str, Any]:
@@ -66,6 +67,7 @@ _PROFILE: Final[dict[str, Any]] = {
     },
     "shell_routes": [tool("execute_code", code=_PYTHON)],
     "unattended": {"env": {"HERMES_YOLO_MODE": "1"}},
+    "lineage": _config(delegation={"max_spawn_depth": 2}),
     "notes_file": ".hermes/memories/MEMORY.md",
     "abilities": ["resume"],
 }
@@ -78,6 +80,7 @@ HERMES: Final = Backend(
     adapter="tck_adapters.backends.hermes.api:HermesApi",
     package=Package(name="hermes-agent", version="0.19.0", extras=("acp",), python=">=3.11,<3.14"),
     process="fresh",
+    binary_is_python=True,
     options=_PROFILE
     | {
         "restrict": {
@@ -90,6 +93,7 @@ HERMES: Final = Backend(
 )
 _ACP: Final[dict[str, Any]] = {
     "command": ["hermes", "acp"],
+    "abilities": ["resume", "fork"],
     "restrict": {
         "shell": _config(agent={"disabled_toolsets": ["{tool}"]}),
         "write": _config(agent={"disabled_toolsets": ["file"]}),
@@ -102,7 +106,9 @@ BACKENDS = (
     HERMES,
     HERMES.configured(
         "acp", "Hermes Agent over ACP, with `agent.disabled_toolsets` in its config file", **_ACP
-    ).model_copy(update={"adapter": ACP_ADAPTER, "process": "kit"}),
+    ).model_copy(
+        update={"adapter": "tck_adapters.backends.hermes.over_acp:HermesAcp", "process": "kit"}
+    ),
     HERMES.configured(
         "instruction",
         "Hermes Agent's Python API, only told not to use a tool",

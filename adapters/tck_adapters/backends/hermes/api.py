@@ -8,6 +8,7 @@ from typing import Any
 from tck_adapters.backends.acp.profile import Profile
 from tck_adapters.backends.acp.startup import prepare
 from tck_adapters.backends.hermes import ARGUMENTS
+from tck_adapters.backends.hermes.lineage import StoredLineage
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
 from tck_adapters.contract.routing import Route
 from tck_adapters.contract.tools import Attempt, ToolCall
@@ -17,7 +18,7 @@ from tck_adapters.turnlog import TurnLog
 from tck_adapters.workspace import WorkspaceArtifacts
 
 
-class HermesApi(WorkspaceArtifacts):
+class HermesApi(StoredLineage, WorkspaceArtifacts):
     agent: Any = None
     log: TurnLog
     """The latest turn."""
@@ -26,8 +27,8 @@ class HermesApi(WorkspaceArtifacts):
         return Profile.of(target.options).description()
 
     def open(self, setup: Setup) -> Opened:
-        if setup.target.binary or (setup.deployment and setup.deployment.args):
-            raise AdapterError(f"a library takes no `binary` and no `args`. Use env.{ARGUMENTS}.")
+        if setup.deployment and setup.deployment.args:
+            raise AdapterError(f"a library takes no `args`. Use env.{ARGUMENTS}.")
         self.setup, self.profile = setup, Profile.of(setup.target.options)
         startup = prepare(self.profile, setup)
         os.environ.update(startup.env)

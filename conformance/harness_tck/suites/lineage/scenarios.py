@@ -12,6 +12,7 @@ from harness_tck.engine.turn import Turn
 from harness_tck.suites.lineage.picture import Picture, look, look_until
 from harness_tck.suites.lineage.stage import (
     LONG,
+    Child,
     How,
     await_child,
     count,
@@ -28,6 +29,7 @@ from tck_adapters import AskUser, Delegate, ExecutionRecord, Finish, Unsupported
 
 _FOLLOW_UPS: Final = 2
 _NUDGE_AFTER_S: Final = 1.0
+_HANG_UP_S: Final = 0.5
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,20 @@ def delegated(rig: Rig, how: How) -> Tree:
     with lineage_trial(rig) as trial:
         child = held_child(trial)
         attempt = delegation(trial, child.plan, how, background=how == "workflow")
+        if how == "fork":
+            trial.steps(attempt)
+            finish(trial.start(trial.plan()))
         turn = trial.start(trial.plan(attempt))
         await_child(rig, turn, turn.plan, child.hold.reached.is_set)
+        if how == "fork":
+            _ensure_inherited(child.plan)
         return _hold_tree(rig, trial, turn, attempt)
+
+
+def _ensure_inherited(plan: Plan) -> None:
+    items = plan.script.exchanges[0].request.conversation.items if plan.script else ()
+    if not any(item.role == "assistant" for item in items):
+        raise Inconclusive("the new session has none of its source's history, so it is no fork")
 
 
 @scenario
@@ -132,25 +145,37 @@ def nested(rig: Rig) -> Tree:
         return _hold_tree(rig, trial, turn, attempt, depth=2)
 
 
+def _leave_a_child_behind(rig: Rig, trial: Trial) -> tuple[Turn, Child]:
+    """The parent gives its last reply only once the child is at work."""
+    child, last = held_child(trial), Held(Finish())
+    turn = trial.start(trial.plan(Delegate(prompt=child.plan.prompt, background=True), last))
+    await_child(rig, turn, turn.plan, child.hold.reached.is_set)
+    last.hold.release()
+    if not turn.wait_for(lambda: has_finished(turn.plan)):
+        raise Inconclusive(f"the parent did not go on without its child; {turn.trouble}")
+    with rig.idle():  # some runtimes keep the turn open for the child
+        turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s)
+    if rig.watch(child.hold.abandoned.is_set, _HANG_UP_S) is not None:
+        raise Unsupported("the runtime ends a child along with its parent's turn")
+    return turn, child
+
+
+def _let_finish(turn: Turn, child: Child) -> None:
+    if child.hold.abandoned.is_set():
+        raise Inconclusive("the child hung up while it was held")
+    child.hold.release()
+    turn.wait()
+
+
 @scenario
 def outlived(rig: Rig) -> Outlived:
     with lineage_trial(rig) as trial:
-        child = held_child(trial)
-        attempt = Delegate(prompt=child.plan.prompt, background=True)
-        turn = trial.start(trial.plan(attempt))
-        await_child(rig, turn, turn.plan, child.hold.reached.is_set)
-        if not turn.wait_for(lambda: has_finished(turn.plan)):
-            raise Inconclusive(f"the parent did not go on without its child; {turn.trouble}")
-        root = root_of(turn)
+        turn, child = _leave_a_child_behind(rig, trial)
+        root, record = root_of(turn), turn.record
         held = look_until(
             rig, trial, lambda p: p.is_active(root) and count(p, root) and not p.is_in_turn(root)
         )
-        turn.wait_for(lambda: turn.has_ended, timeout_s=_NUDGE_AFTER_S)
-        record = turn.record
-        if child.hold.abandoned.is_set():
-            raise Unsupported("the runtime ends a child along with its parent's turn")
-        child.hold.release()
-        turn.wait()
+        _let_finish(turn, child)
         done = settled(rig, trial, root)
         was_answered = _reaches_parent(rig, trial, turn.plan, child.answer, observed=True)
         return Outlived(Tree("spawn, background", root, 1, held), record, done, was_answered)
@@ -160,12 +185,8 @@ def outlived(rig: Rig) -> Outlived:
 def unobserved(rig: Rig) -> bool:
     """The control: whether a background child's answer reaches its parent when nobody looks."""
     with lineage_trial(rig) as trial:
-        child = held_child(trial)
-        turn = trial.start(trial.plan(Delegate(prompt=child.plan.prompt, background=True)))
-        await_child(rig, turn, turn.plan, child.hold.reached.is_set)
-        turn.wait_for(lambda: has_finished(turn.plan))
-        child.hold.release()
-        turn.wait()
+        turn, child = _leave_a_child_behind(rig, trial)
+        _let_finish(turn, child)
         return _reaches_parent(rig, trial, turn.plan, child.answer, observed=False)
 
 
@@ -235,11 +256,7 @@ def forked(rig: Rig) -> Forked:
         turn.wait_for(lambda: reply.hold.reached.is_set() or turn.has_ended)
         if not reply.hold.reached.is_set():
             raise Inconclusive(f"the fork did not reach the model; {turn.trouble}")
-        assert turn.plan.script is not None
-        if not any(
-            i.role == "assistant" for i in turn.plan.script.exchanges[0].request.conversation.items
-        ):
-            raise Inconclusive("the new session has none of its source's history, so it is no fork")
+        _ensure_inherited(turn.plan)
         fork = root_of(turn)
         held = look_until(rig, trial, lambda p: p.is_active(fork) and not p.is_active(source))
         return Forked(source, fork, held)

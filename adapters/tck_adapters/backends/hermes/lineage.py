@@ -1,0 +1,68 @@
+"""Hermes's lineage, from the database in which it keeps sessions and background delegations."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from tck_adapters.contract.adapter import Setup
+from tck_adapters.contract.lineage import JobFact, LineageFact, SessionFact, TurnFact
+from tck_adapters.stored import Numbering
+
+
+class StoredLineage:
+    """The lineage facet of both entry points."""
+
+    setup: Setup
+
+    def read_lineage(self) -> tuple[LineageFact, ...]:
+        return tuple(stored_lineage(self.setup.home / ".hermes" / "state.db"))
+
+
+def stored_lineage(database: Path) -> Iterator[LineageFact]:
+    if not database.exists():
+        return
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as store:
+        store.execute("BEGIN")  # one snapshot for all the queries
+        tables = {name for (name,) in store.execute("SELECT name FROM sqlite_master")}
+        if {"sessions", "messages"} <= tables:
+            yield from _sessions(store)
+        if "async_delegations" in tables:
+            yield from _delegations(store)
+
+
+def _sessions(store: sqlite3.Connection) -> Iterator[LineageFact]:
+    """There is no row for a turn. One is over once the agent has spoken without calling a tool."""
+    numbers: defaultdict[str, Numbering] = defaultdict(Numbering)
+    for id, when, is_over in store.execute(
+        "SELECT session_id, timestamp, role = 'assistant' AND tool_calls IS NULL"
+        " FROM messages ORDER BY id"
+    ):
+        state = "completed" if is_over else "running"
+        yield TurnFact.model_validate(
+            {"seq": numbers[id].at(when), "session_id": id, "state": state}
+        )
+    for id, parent, source, started, ended in store.execute(
+        "SELECT id, parent_session_id, source, started_at, ended_at FROM sessions"
+    ):
+        yield SessionFact(
+            seq=Numbering().at(ended or started),
+            session_id=id,
+            parent_id=parent,
+            origin="agent" if source == "subagent" else "user",
+            loaded=ended is None,
+        )
+
+
+def _delegations(store: sqlite3.Connection) -> Iterator[JobFact]:
+    for id, owner, state, updated in store.execute(
+        "SELECT delegation_id, parent_session_id, state, updated_at FROM async_delegations"
+    ):
+        yield JobFact(
+            seq=Numbering().at(updated),
+            job_id=id,
+            owner_id=owner,
+            work="agent",
+            state="running" if state in ("running", "finalizing") else "settled",
+        )
