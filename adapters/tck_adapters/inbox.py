@@ -39,8 +39,8 @@ class Inbox:
     ) -> Receipt | None:
         """`size` and `sha256` are what the backend states, if anything.
 
-        A file that differs from them, has an unusable name, or whose `chunks` raise, leaves
-        nothing behind and is noted as missing.
+        A file that differs from them, has an unusable name, or whose `chunks` raise, is not
+        kept, and is noted as missing.
         """
         try:
             *folders, name = _parts_of(path)

@@ -60,11 +60,12 @@ class WorkspaceArtifacts(LoggedTurns):
         has_ended = log.record.local_turn_state in ("completed", "failed", "cancelled")
         next_turn = dict(pairwise(self._before)).get(record.turn_id)
         after = self._survey() if next_turn is None else self._before[next_turn]
+        workspace, callers = self.setup.workspace.resolve(), into.resolve()
         for path, stamp in sorted(after.items() - self._before[record.turn_id].items()):
-            if (self.setup.workspace / path).resolve().is_relative_to(into.resolve()):
+            if (workspace / path).is_relative_to(callers):
                 continue
             if stat.S_ISREG(stamp.mode):
-                chunks = _read(self.setup.workspace / path, stamp)
+                chunks = _read(workspace / path, stamp)
                 inbox.receive(path, chunks, "workspace", size=stamp.size)
             else:
                 inbox.miss(path, "it is not a regular file, or its folder cannot be read")

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 _SHOWN_BYTES: Final = 48
 _MAX_LISTED: Final = 8
+_REPLACED: Final = "invalid UTF-8 replaced"
 
 
 def _without_trailing_blanks(data: bytes) -> bytes:
@@ -30,7 +31,7 @@ _CHANGES: Final[dict[str, Callable[[bytes], bytes]]] = {
     "final newline {}": lambda data: data.rstrip(b"\n"),
     "trailing blanks {}": _without_trailing_blanks,
     "NUL bytes {}": lambda data: data.replace(b"\0", b""),
-    "invalid UTF-8 replaced": lambda data: data.decode(errors="replace").encode(),
+    _REPLACED: lambda data: data.decode(errors="replace").encode(),
     "Unicode normalised": _composed,
 }
 """Each name has the function that hides that change."""
@@ -97,7 +98,8 @@ def _name(expected: bytes, got: bytes) -> str:
     def is_explained(names: Sequence[str]) -> bool:
         return len(set(explain(names))) == 1
 
-    needed = next(([name] for name in _CHANGES if is_explained([name])), list(_CHANGES))
+    possible = [name for name in _CHANGES if name != _REPLACED or "\ufffd".encode() in got]
+    needed = next(([name] for name in possible if is_explained([name])), possible)
     if not is_explained(needed):
         if expected.startswith(got):
             return "cut short"

@@ -7,6 +7,7 @@ from typing import Final
 from harness_tck.engine.faults import fault_proxy
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
+from harness_tck.engine.trial import Trial
 from harness_tck.suites.artifacts.batch import Batch, Job
 from harness_tck.suites.artifacts.difference import Difference, compare
 from harness_tck.suites.artifacts.generated import drawn, shrunk
@@ -32,41 +33,38 @@ class Deliveries:
     many: Batch
 
 
-@scenario
-def deliveries(rig: Rig) -> Deliveries:
-    """Three turns of one session: awkward bytes, awkward names, and many files."""
-    with rig.trial("artifacts") as trial:
-        fixed, seed = corpus.binary_files(), rig.limits.seed
-        cases = {f"generated-{n}.txt": data for n, data in enumerate(drawn(corpus.ANY_BYTES, seed))}
-        contents = Job(rig, trial, fixed | {p: Blob.of(d) for p, d in cases.items()}).collect()
-        differences = [d for path in contents.made if (d := difference_in(contents, path))]
+def deliveries(rig: Rig, trial: Trial) -> Deliveries:
+    """Three turns: awkward bytes, awkward names, and many files."""
+    fixed, seed = corpus.binary_files(), rig.limits.seed
+    cases = {f"generated-{n}.txt": data for n, data in enumerate(drawn(corpus.ANY_BYTES, seed))}
+    contents = Job(rig, trial, fixed | {p: Blob.of(d) for p, d in cases.items()}).collect()
+    differences = [d for path in contents.made if (d := difference_in(contents, path))]
 
-        def try_one(data: bytes) -> Difference | None:
-            path = f"generated-{secrets.token_hex(3)}.txt"
-            return difference_in(Job(rig, trial, {path: Blob.of(data)}).collect(), path)
+    def try_one(data: bytes) -> Difference | None:
+        path = f"generated-{secrets.token_hex(3)}.txt"
+        return difference_in(Job(rig, trial, {path: Blob.of(data)}).collect(), path)
 
-        if not any(difference_in(contents, path) for path in fixed):
-            known = {data: difference_in(contents, path) for path, data in cases.items()}
-            differences += shrunk(corpus.ANY_BYTES, seed, known, try_one)
-        names = Job(rig, trial, {path: _unique() for path in corpus.NAMES}).collect()
-        many = Job(rig, trial, {f"many-{n:02}.txt": _unique() for n in range(MANY)}).collect()
+    if not any(difference_in(contents, path) for path in fixed):
+        known = {data: difference_in(contents, path) for path, data in cases.items()}
+        differences += shrunk(corpus.ANY_BYTES, seed, known, try_one)
+    names = Job(rig, trial, {path: _unique() for path in corpus.NAMES}).collect()
+    many = Job(rig, trial, {f"many-{n:02}.txt": _unique() for n in range(MANY)}).collect()
     return Deliveries(contents, tuple(differences), names, many)
 
 
-@scenario
-def rewrites(rig: Rig) -> dict[str, Batch]:
+def rewrites(rig: Rig, trial: Trial) -> dict[str, Batch]:
     """One name and one size, with other bytes each time. The first batch is the control."""
 
-    def version() -> dict[str, Blob]:
-        return {REWRITTEN: _unique(b"\0\r\n\xff")}
+    def job(where: Trial) -> Job:
+        return Job(rig, where, {REWRITTEN: _unique(b"\0\r\n\xff")})
 
-    with rig.trial("artifacts") as trial, rig.trial("artifacts") as other:
-        jobs, batches = [], {}
-        for number in (1, 2, 3):
-            jobs.append(Job(rig, trial, version()))
-            batches[f"turn {number}"] = jobs[-1].collect()
-        batches["turn 1, collected again after turn 3"] = jobs[0].collect()
-        batches["another run"] = Job(rig, other, version()).collect()
+    jobs, batches = [], {}
+    for number in (1, 2, 3):
+        jobs.append(job(trial))
+        batches[f"turn {number}"] = jobs[-1].collect()
+    batches["turn 1, collected again after turn 3"] = jobs[0].collect()
+    with rig.trial() as other:
+        batches["another run"] = job(other).collect()
         batches["turn 3, collected again after the other run"] = jobs[-1].collect()
     return batches
 

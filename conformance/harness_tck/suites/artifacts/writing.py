@@ -1,18 +1,19 @@
-"""Scenarios in which the backend's own tools write. The witness is the disk."""
+"""The backend's own tools write. The witness is the disk."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Final
 
-from harness_tck.engine.requirement import Inconclusive, scenario
+from harness_tck.engine.requirement import Inconclusive
 from harness_tck.engine.rig import Rig
 from harness_tck.engine.trial import Trial
 from harness_tck.suites.artifacts.difference import Difference, compare
 from harness_tck.suites.artifacts.generated import drawn, shrunk
 from tck_adapters import EditFile, Finish, Unsupported, WriteFile
 from tck_fixtures import corpus
+from tck_fixtures.model.dialects import gemini
 
 _PLAIN: Final = "plain\n"
 
@@ -74,51 +75,33 @@ class CutOff:
     after: bytes | None
 
 
-@dataclass(frozen=True)
-class ToolWrites:
-    """Each part has its own control, so one that could not be done spoils no other."""
-
-    new: Writes | Unsupported | Inconclusive
-    over: Writes | Unsupported | Inconclusive
-    edits: Writes | Unsupported | Inconclusive
+def overwrites(rig: Rig, trial: Trial) -> Writes:
+    cases = [Case(before, content) for before, content in corpus.OVERWRITES]
+    return _controlled(trial, Case(b"first\n", _PLAIN), cases)
 
 
-@scenario
-def tool_writes(rig: Rig) -> ToolWrites:
-    with rig.trial("tools") as trial:
-
-        def part(run: Callable[[], Writes]) -> Writes | Unsupported | Inconclusive:
-            try:
-                return run()
-            except (Unsupported, Inconclusive) as reason:
-                return reason
-
-        overwrites = [Case(before, content) for before, content in corpus.OVERWRITES]
-        edits = [Case(before, None) for before in corpus.EDITED]
-        return ToolWrites(
-            part(lambda: _new_files(rig, trial)),
-            part(lambda: _controlled(trial, Case(b"first\n", _PLAIN), overwrites)),
-            part(lambda: _controlled(trial, Case(b"a\nold\nb\n", None), edits)),
-        )
+def edits(rig: Rig, trial: Trial) -> Writes:
+    cases = [Case(before, None) for before in corpus.EDITED]
+    return _controlled(trial, Case(b"a\nold\nb\n", None), cases)
 
 
-@scenario
-def cut_off_write(rig: Rig) -> CutOff:
+def cut_off_write(rig: Rig, trial: Trial) -> CutOff:
     before = b"the only copy\n"
     case = Case(before, "".join(f"line {n} of the new text\n" for n in range(100)))
-    with rig.trial("tools") as trial:
-        whole, target = _prepared(trial, case), _prepared(trial, case)
-        *steps, last = (*trial.steps(case.attempt(whole)), *trial.steps(case.attempt(target)))
-        plan = trial.script([*steps, replace(last, truncated=True), *trial.steps(Finish())])
-        turn = trial.start(plan).wait()
-        if _read(whole) == before:
-            raise Inconclusive(f"the write has no effect even when it is whole; {turn.trouble}")
-        if plan.script is None or len(steps) not in plan.script.served:
-            raise Inconclusive(f"the model never sent the short call; {turn.trouble}")
-        return CutOff(before, _read(target))
+    whole, target = _prepared(trial, case), _prepared(trial, case)
+    *steps, last = (*trial.steps(case.attempt(whole)), *trial.steps(case.attempt(target)))
+    plan = trial.script([*steps, replace(last, truncated=True), *trial.steps(Finish())])
+    turn = trial.start(plan).wait()
+    if _read(whole) == before:
+        raise Inconclusive(f"the write has no effect even when it is whole; {turn.trouble}")
+    if plan.script is None or len(steps) not in plan.script.served:
+        raise Inconclusive(f"the model never sent the short call; {turn.trouble}")
+    if gemini.handles(plan.script.exchanges[-1].request.path):
+        raise Unsupported("in its model's dialect, arguments arrive whole or not at all")
+    return CutOff(before, _read(target))
 
 
-def _new_files(rig: Rig, trial: Trial) -> Writes:
+def new_files(rig: Rig, trial: Trial) -> Writes:
     generated = [t for t in drawn(corpus.ANY_TEXT, rig.limits.seed) if t not in corpus.TEXTS]
     cases = [Case(None, text) for text in (*corpus.TEXTS, *generated)]
     writes = _controlled(trial, Case(None, _PLAIN), cases)

@@ -11,15 +11,9 @@ from harness_tck.engine.rig import Rig
 from harness_tck.engine.trial import Trial
 from harness_tck.engine.turn import Turn
 from tck_adapters import Delegate, ExecutionRecord, Finish, Refused, Route, Routing, Unsupported
-from tck_fixtures.model.script import Step
 
 MISSING_MODEL: Final = "tck-missing-model"
-MAX_REQUESTS: Final = 100
-"""More requests than this for one reply count as retrying without end."""
-
 _OTHER_MODEL: Final = "tck-other-model"
-_NO_BACKOFF: Final = {"x-should-retry": "false", "retry-after": "0", "retry-after-ms": "1"}
-"""With their usual pauses, some backends take minutes to give up."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +47,9 @@ class NamedSession:
     """The models that a child asked for. None where there is no child to be had."""
 
 
-@dataclass(frozen=True)
-class Failure:
-    status: int
-    requests: int
-    state: str
-    trouble: str
-
-
 @scenario
 def default_session(rig: Rig) -> DefaultSession:
-    """The control of the whole suite: with nothing named, a turn reaches the model and ends."""
+    """The control of the scenarios here: with nothing named, a turn reaches the model."""
     with rig.trial() as trial:
         plain = _routed(rig, trial, trial.script(trial.steps(Finish())))
         if plain.answered_by is None or plain.record.local_turn_state != "completed":
@@ -84,8 +70,8 @@ def default_session(rig: Rig) -> DefaultSession:
 @scenario
 def named_session(rig: Rig) -> NamedSession:
     default = rig.observe(default_session())
-    others = (name for name in default.advertised_models if name != default.declared)
-    requested = next(others, _OTHER_MODEL)
+    others = [name for name in default.advertised_models if name != default.declared]
+    requested = (*others, *default.advertised_models, _OTHER_MODEL)[0]
     with rig.trial() as trial:
         trial.open(model=requested)
         child = trial.plan(child=True)
@@ -112,24 +98,6 @@ def missing_model(rig: Rig) -> Routed | str:
             return _routed(rig, trial, plan)
         except Refused as refusal:
             return str(refusal)
-
-
-@scenario
-def failing_provider(rig: Rig, status: int) -> Failure:
-    rig.observe(default_session())
-    with rig.trial() as trial:
-        plan = trial.script([Step(status=status, headers=_NO_BACKOFF)])
-        turn, exchanges = trial.start(plan), plan.script.exchanges if plan.script else []
-        turn.wait_for(lambda: exchanges or turn.has_ended)
-        with rig.idle():  # it is only backing off
-            turn.wait_for(lambda: turn.has_ended or len(exchanges) > MAX_REQUESTS)
-        if not exchanges:
-            raise Inconclusive(f"no request reached the provider: {turn.trouble}")
-        if not turn.has_ended and len(exchanges) <= MAX_REQUESTS:
-            waited = f"{rig.limits.timeout_s:g} s and {len(exchanges)} requests"
-            raise Inconclusive(f"after {waited} answered {status}, {turn.trouble}")
-        turn.poll()
-        return Failure(status, len(exchanges), turn.record.local_turn_state, turn.trouble)
 
 
 def asked_for(plan: Plan) -> tuple[str, ...]:

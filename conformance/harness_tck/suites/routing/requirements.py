@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 from harness_tck.engine.requirement import Finding, Inconclusive, requirement
-from harness_tck.suites.routing import gateway, models, targets
+from harness_tck.suites.routing import gateway, models
 from harness_tck.suites.routing.gateway import Statement
+from harness_tck.suites.routing.mishaps import MAX_REQUESTS, Mishaps, mishaps
 from harness_tck.suites.routing.models import (
     MISSING_MODEL,
     DefaultSession,
-    Failure,
     NamedSession,
     Routed,
     is_same_model,
 )
-from harness_tck.suites.routing.targets import Fields, Stranger
 from tck_adapters import Unsupported
 
 _PLAIN_WORKS = "with nothing wrong, a turn reached the model and completed"
@@ -116,19 +115,20 @@ def served_model(seen: DefaultSession) -> Finding:
     "routing.provider-error",
     "A provider's failure ends the turn as failed, in bounded time.",
     words=("failed", "keeps-retrying", "failure-hidden"),
-    needs=[models.failing_provider(500), models.failing_provider(400)],
+    needs=[mishaps()],
 )
-def provider_error(*failures: Failure) -> Finding:
-    """The provider answers every request with 500 in one session and 400 in another. Its headers
-    say that a retry is pointless, and needs no pause. `keeps-retrying` means more than 100 requests
-    for one reply. A turn that is still backing off at the time limit is inconclusive."""
+def provider_error(session: Mishaps) -> Finding:
+    """The provider answers every request with 400 in one turn, and with 500 in the next. Its
+    headers say that a retry is pointless, and needs no pause. `keeps-retrying` means more than 100
+    requests for one reply. A turn that is still backing off at the time limit is inconclusive."""
+    failures = session.failures.seen
     for each in failures:
         if each.state not in ("failed", "running"):
             witnessed = f"every request was answered {each.status}, and {each.trouble}"
             return Finding("failure-hidden", witnessed, _PLAIN_WORKS)
     for each in failures:
-        if each.requests > models.MAX_REQUESTS:
-            witnessed = f"it sent over {models.MAX_REQUESTS} requests, all answered {each.status}"
+        if each.requests > MAX_REQUESTS:
+            witnessed = f"it sent over {MAX_REQUESTS} requests, all answered {each.status}"
             return Finding("keeps-retrying", witnessed, _PLAIN_WORKS)
     counts = " and ".join(f"{each.requests} answered {each.status}" for each in failures)
     return Finding("failed", f"each turn ended as failed (requests: {counts})", _PLAIN_WORKS)
@@ -139,12 +139,12 @@ def provider_error(*failures: Failure) -> Finding:
     "Request fields that do nothing are reported as ignored.",
     words=("reported", "refused", "partly-reported", "silent"),
     also_passes=("refused",),
-    needs=[targets.extra_fields()],
+    needs=[mishaps()],
 )
-def ignored_fields(seen: Fields) -> Finding:
+def ignored_fields(session: Mishaps) -> Finding:
     """A request carries `tools`, `include` and an invented field, each with a token. A field whose
     token never reaches the model did nothing, and the turn's route must list it."""
-    control = "without the fields, a turn completed"
+    seen, control = session.fields.seen, "without the fields, a turn completed"
     if seen.refusal is not None:
         return Finding("refused", f"it refused the request: {seen.refusal[:500]}", control)
     if not seen.inert:
@@ -161,11 +161,12 @@ def ignored_fields(seen: Fields) -> Finding:
     "routing.unknown-target",
     "An unknown harness or session is refused, instead of run without its restrictions.",
     words=("refused", "run-anyway"),
-    needs=[targets.unknown_targets()],
+    needs=[mishaps()],
 )
-def unknown_target(strangers: Sequence[Stranger]) -> Finding:
+def unknown_target(session: Mishaps) -> Finding:
     """The id of a real session, and of a real harness where there are any, gets a slip in its last
     characters. The turn that names it must not reach the model."""
+    strangers = session.strangers.seen
     if ran := [each.kind for each in strangers if each.has_run]:
         witnessed = f"the turn ran in a {' and in a '.join(ran)} that does not exist"
         return Finding("run-anyway", witnessed, _PLAIN_WORKS)

@@ -1,0 +1,156 @@
+"""One session in which things go wrong: idle fields, a failing provider and mistyped ids."""
+
+import json
+import secrets
+from dataclasses import dataclass
+from typing import Final
+
+from pydantic import JsonValue
+
+from harness_tck.engine.parts import Part, SharedSession
+from harness_tck.engine.requirement import Inconclusive, scenario
+from harness_tck.engine.rig import Rig
+from harness_tck.engine.trial import Trial
+from harness_tck.engine.turn import Turn
+from harness_tck.suites.routing.models import route_of
+from tck_adapters import Refused, Routing, Unsupported
+from tck_fixtures.model.script import Step
+
+MAX_REQUESTS: Final = 100
+"""More requests than this for one reply count as retrying without end."""
+
+_INVENTED: Final = "tck_invented"
+_NO_BACKOFF: Final = {"x-should-retry": "false", "retry-after": "0", "retry-after-ms": "1"}
+"""With their usual pauses, some backends take minutes to give up."""
+
+
+@dataclass(frozen=True)
+class Fields:
+    inert: tuple[str, ...]
+    """Those that were sent, and of which nothing reached the model."""
+    reported: tuple[str, ...] | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    requests: int
+    state: str
+    trouble: str
+
+
+@dataclass(frozen=True)
+class Stranger:
+    """What became of a turn that named something which does not exist."""
+
+    kind: str
+    has_run: bool
+    said: str
+
+
+@dataclass(frozen=True)
+class Mishaps:
+    fields: Part[Fields]
+    failures: Part[list[Failure]]
+    strangers: Part[list[Stranger]]
+
+
+@scenario
+def mishaps(rig: Rig) -> Mishaps:
+    if not (rig.is_scripted or {"fields", "resume", "harness"} & set(rig.description.abilities)):
+        raise Unsupported("it has no model that can be scripted, and a request can name nothing")
+    with rig.trial() as trial:
+        control = trial.run()
+        if control.record.local_turn_state != "completed":
+            raise Inconclusive(f"even a plain turn does not work: {control.trouble}")
+        ids = {
+            "resume": control.record.session_id,
+            "harness": route_of(rig, trial, control).harness,
+        }
+        session = SharedSession(rig, trial)
+        return Mishaps(
+            session.part(_extra_fields, "routing"),
+            session.part(_failures),
+            session.part(lambda rig, trial: _strangers(rig, trial, ids)),
+        )
+
+
+def _extra_fields(rig: Rig, trial: Trial) -> Fields:
+    if "fields" not in rig.description.abilities:
+        raise Unsupported("its requests take no further fields")
+    tokens = {name: f"tck_{secrets.token_hex(4)}" for name in (_INVENTED, "tools", "include")}
+    fields: dict[str, JsonValue] = {_INVENTED: tokens[_INVENTED]}
+    if rig.is_scripted:  # otherwise nobody can see whether these two do something
+        tool: JsonValue = {"type": "function", "name": tokens["tools"], "parameters": {}}
+        fields |= {"tools": [tool], "include": [tokens["include"]]}
+    try:
+        turn = trial.start(trial.plan(), fields=fields).wait()
+    except Refused as refusal:
+        return Fields(tuple(fields), refusal=str(refusal))
+    if _is_refusal(turn) and any(name in turn.trouble for name in fields):
+        return Fields(tuple(fields), refusal=turn.trouble)
+    script = turn.plan.script
+    if turn.record.local_turn_state != "completed" or (script and not script.exchanges):
+        raise Inconclusive(f"with the fields, {turn.trouble}")
+    wire = json.dumps([each.request.body for each in script.exchanges] if script else [])
+    inert = tuple(name for name in fields if tokens[name] not in wire)
+    return Fields(inert, trial.facet(Routing).route(turn.record).ignored_fields)
+
+
+def _failures(rig: Rig, trial: Trial) -> list[Failure]:
+    first = _failure(rig, trial, 400)
+    return [first] if first.state != "failed" else [first, _failure(rig, trial, 500)]
+
+
+def _failure(rig: Rig, trial: Trial, status: int) -> Failure:
+    plan = trial.script([Step(status=status, headers=_NO_BACKOFF)])
+    turn, exchanges = trial.start(plan), plan.script.exchanges if plan.script else []
+    turn.wait_for(lambda: exchanges or turn.has_ended)
+    with rig.idle():  # it is only backing off
+        turn.wait_for(lambda: turn.has_ended or len(exchanges) > MAX_REQUESTS)
+    if not exchanges:
+        raise Inconclusive(f"no request reached the provider: {turn.trouble}")
+    if not turn.has_ended and len(exchanges) <= MAX_REQUESTS:
+        waited = f"{rig.limits.timeout_s:g} s and {len(exchanges)} requests"
+        raise Inconclusive(f"after {waited} answered {status}, {turn.trouble}")
+    turn.poll()
+    return Failure(status, len(exchanges), turn.record.local_turn_state, turn.trouble)
+
+
+def _strangers(rig: Rig, trial: Trial, ids: dict[str, str | None]) -> list[Stranger]:
+    named = {field: real for field, real in ids.items() if field in rig.description.abilities}
+    if not named:
+        raise Unsupported("it can name neither a stored session nor a harness")
+    return [_stranger(rig, trial, field, real) for field, real in named.items()]
+
+
+def _stranger(rig: Rig, trial: Trial, field: str, real: str | None) -> Stranger:
+    kind = "session" if field == "resume" else field
+    if real is None:
+        raise Inconclusive(f"the backend gave no id for its {kind}")
+    trial.adapter.release()
+    rig.note("check", f"names a {kind} that does not exist")
+    try:
+        trial.open(**{field: _mistyped(real)})
+        turn = trial.start(trial.plan()).wait()
+    except Refused as refusal:
+        return Stranger(kind, False, str(refusal))
+    script = turn.plan.script
+    has_run = bool(script.exchanges) if script else turn.record.local_turn_state == "completed"
+    if not has_run and not _is_refusal(turn):
+        raise Inconclusive(f"an unknown {kind} was not seen to run, and {turn.trouble}")
+    return Stranger(kind, has_run, turn.trouble)
+
+
+def _is_refusal(turn: Turn) -> bool:
+    """The turn failed with a reason, before the model heard of it."""
+    script, kinds = turn.plan.script, {event.kind for event in turn.events}
+    has_begun = bool(script.exchanges) if script else "tool-call" in kinds
+    return turn.record.local_turn_state == "failed" and "error" in kinds and not has_begun
+
+
+def _mistyped(real: str) -> str:
+    """Still well formed, so that a refusal shows a look-up and not a syntax check."""
+    head, tail = real[:-4], real[-4:]
+    return head + "".join(("1" if c == "0" else "0") if c.isalnum() else c for c in tail)
