@@ -1,12 +1,14 @@
 """A backend's lineage, read by the ownership view and compared with the true tree."""
 
+from contextlib import suppress
 from typing import Final
 
 from harness_tck.engine.requirement import Finding, Inconclusive, requirement
 from harness_tck.suites.lineage import scenarios
+from harness_tck.suites.lineage.conversation import Stages
 from harness_tck.suites.lineage.picture import Picture
-from harness_tck.suites.lineage.scenarios import Asked, Forked, Life, Outlived, Resumed, Tree
-from harness_tck.suites.lineage.stage import count
+from harness_tck.suites.lineage.scenarios import Tree, delegations, restarts
+from tck_adapters import Unsupported
 
 FOLD_WORDS: Final = ("folded", "unlinked", "invisible", "separate")
 
@@ -21,29 +23,39 @@ def _need_root(picture: Picture, root: str) -> None:
 def _folding(tree: Tree) -> Finding:
     picture, root = tree.held, tree.root
     _need_root(picture, root)
-    if others := picture.conversations - {root}:
-        word, seen = "separate", f"one conversation shows as {1 + len(others)}"
-    elif count(picture, root) >= tree.depth:
-        word, seen = "folded", "it shows as the work of the one conversation"
-    elif picture.orphans:
+    gained = picture.gained(tree.before, root)
+    if picture.conversations - tree.before.conversations - {root}:
+        word, seen = "separate", "a sub-agent shows as a conversation of its own"
+    elif picture.orphans - tree.before.orphans:
         word, seen = "unlinked", "a sub-agent shows, with no chain of parents to its owner"
+    elif gained < tree.depth:
+        word, seen = "invisible", f"the lineage shows {gained} of {tree.depth} working sub-agents"
     else:
-        word = "invisible"
-        seen = f"{tree.depth} sub-agents work, and the lineage shows {count(picture, root)}"
+        word, seen = "folded", "it shows as the work of the one conversation"
     return Finding(word, f"{seen} ({tree.manner})", _HELD)
+
+
+def _children(stages: Stages) -> list[Tree]:
+    """A child of each kind that the runtime has."""
+    trees = [stages.of(scenarios.spawned)]
+    with suppress(Unsupported):
+        trees.append(stages.of(scenarios.self_forked))
+    with suppress(Unsupported):
+        trees.append(stages.of(scenarios.outlived).tree)
+    return trees
 
 
 @requirement(
     "lineage.child-folds",
     "A child that an agent spawns or forks shows as part of the conversation that owns it.",
     words=FOLD_WORDS,
-    needs=[scenarios.every_child()],
+    needs=[delegations()],
 )
-def child_folds(trees: tuple[Tree, ...]) -> Finding:
+def child_folds(stages: Stages) -> Finding:
     """The model delegates in each way that the runtime has: in the foreground, in the background
     and by forking itself. The child is held at the model while the lineage is read. The worst
     result counts."""
-    findings = {tree.manner: _folding(tree) for tree in trees}
+    findings = {tree.manner: _folding(tree) for tree in _children(stages)}
     worst = max(findings.values(), key=lambda finding: FOLD_WORDS.index(finding.observed))
     witnessed = f"each child shows as the work of the one conversation ({'; '.join(findings)})"
     return Finding(
@@ -58,34 +70,35 @@ def child_folds(trees: tuple[Tree, ...]) -> Finding:
     "lineage.nested",
     "A child's child shows as part of the conversation at the top.",
     words=FOLD_WORDS,
-    needs=[scenarios.nested()],
+    needs=[delegations()],
 )
-def nested(tree: Tree) -> Finding:
+def nested(stages: Stages) -> Finding:
     """The child delegates in turn, and the grandchild is held at the model. Both must show."""
-    return _folding(tree)
+    return _folding(stages.of(scenarios.nested))
 
 
 @requirement(
     "lineage.workflow",
     "A workflow's worker shows as part of the conversation that started the workflow.",
     words=FOLD_WORDS,
-    needs=[scenarios.delegated("workflow")],
+    needs=[delegations()],
 )
-def workflow(tree: Tree) -> Finding:
+def workflow(stages: Stages) -> Finding:
     """The model starts a workflow, in the background if it can, and the worker is held."""
-    return _folding(tree)
+    return _folding(stages.of(scenarios.workflow))
 
 
 @requirement(
     "lineage.idle-is-not-done",
     "A conversation shows as active while its background child works, and no longer.",
     words=("tracked", "never-done", "done-too-early"),
-    needs=[scenarios.outlived()],
+    needs=[delegations()],
 )
-def idle_is_not_done(seen: Outlived) -> Finding:
+def idle_is_not_done(stages: Stages) -> Finding:
     """The parent gives its last reply while its child is held at the model. The conversation must
     stay active until the child is released. A record that says meanwhile that the work has
     stopped is a false report."""
+    seen = stages.of(scenarios.outlived)
     root, record = seen.tree.root, seen.record
     _need_root(seen.tree.held, root)
     state = f"the turn was {record.local_turn_state} while the child worked"
@@ -106,11 +119,12 @@ def idle_is_not_done(seen: Outlived) -> Finding:
     "lineage.user-fork",
     "A fork that the user makes is a conversation of its own.",
     words=("separate", "invisible", "merged"),
-    needs=[scenarios.forked()],
+    needs=[restarts()],
 )
-def user_fork(seen: Forked) -> Finding:
+def user_fork(stages: Stages) -> Finding:
     """A finished session is forked, and the fork's turn is held at the model. The fork must be
     active, and its source must not."""
+    seen = stages.of(scenarios.user_forked)
     picture, control = seen.held, "the fork's request held its source's history"
     _need_root(picture, seen.source)
     if seen.fork == seen.source or picture.owners.get(seen.fork) == seen.source:
@@ -127,23 +141,23 @@ def user_fork(seen: Forked) -> Finding:
     "lineage.resume",
     "After a restart a conversation keeps its identity and its children, and shows no old work.",
     words=("kept", "children-lost", "stale-work", "split"),
-    needs=[scenarios.resumed()],
+    needs=[restarts()],
 )
-def resume(seen: Resumed) -> Finding:
+def resume(stages: Stages) -> Finding:
     """A child runs to its end. The backend is closed, and a new one resumes the session. Its
     lineage is read before any turn, and again while a second child is held."""
-    root, control = seen.root, "before the restart the first child showed, and had ended"
-    _need_root(seen.warm, root)
-    before = count(seen.warm, root)
-    if not before or seen.warm.is_active(root) or seen.warm.conversations != {root}:
+    seen = stages.of(scenarios.resumed)
+    root, warm, cold = seen.first.root, seen.warm, seen.second.before
+    control = "before the restart the first child showed, and had ended"
+    if _folding(seen.first).observed != "folded" or warm.is_active(root):
         raise Inconclusive("even before the restart the lineage does not show a finished child")
-    if seen.resumed_as != root or (seen.cold.conversations | seen.held.conversations) != {root}:
+    if seen.second.root != root or seen.second.held.conversations != warm.conversations:
         return Finding("split", "after the restart one conversation shows as several", control)
-    if seen.cold.is_active(root):
+    if cold.is_active(root):
         return Finding("stale-work", "nothing ran, and the lineage showed work", control)
-    if count(seen.cold, root) < before:
+    if warm.children(root) - cold.children(root):
         return Finding("children-lost", "the earlier child no longer shows", control)
-    if count(seen.held, root) <= before:
+    if _folding(seen.second).observed != "folded":
         return Finding("children-lost", "a child of the resumed session does not show", control)
     return Finding("kept", "the earlier child and a new one show in the same conversation", control)
 
@@ -152,16 +166,19 @@ def resume(seen: Resumed) -> Finding:
     "lineage.side-calls",
     "Follow-up turns, and the calls that a runtime makes for itself, create no task.",
     words=("one-task", "extra-tasks"),
-    needs=[scenarios.followed_up()],
+    needs=[restarts()],
 )
-def side_calls(life: Life) -> Finding:
+def side_calls(stages: Stages) -> Finding:
     """Three turns run in one session, with whatever calls the runtime adds, such as for a title.
     One conversation must show, with no sub-agent. The result says whether the model saw any such
     call. Compaction is not provoked."""
+    life = stages.of(scenarios.followed_up)
     picture, root = life.done, life.root
     _need_root(picture, root)
     control = f"the model answered three turns and {'some' if life.side_calls else 'no'} side calls"
-    extra = len(picture.conversations) - 1 + count(picture, root) + len(picture.orphans)
+    extra = (
+        len(picture.conversations) - 1 + picture.gained(Picture.of(()), root) + len(picture.orphans)
+    )
     if extra:
         return Finding(
             "extra-tasks", f"nothing was delegated, and {extra} more tasks show", control
@@ -173,22 +190,23 @@ def side_calls(life: Life) -> Finding:
     "lineage.question",
     "An open question shows on the conversation that owns the asker, until that is cancelled.",
     words=("shown", "only-root-asks", "lingers", "misplaced", "invisible"),
-    needs=[scenarios.asked()],
+    needs=[delegations()],
     also_passes=["only-root-asks"],
 )
-def question(seen: Asked) -> Finding:
+def question(stages: Stages) -> Finding:
     """A child asks the user, and nobody answers. Then the turn is cancelled. Where the runtime
     lets no child ask, the root asks instead, and the best word is `only-root-asks`."""
+    seen = stages.of(scenarios.asked)
     _need_root(seen.pending, seen.root)
     asker = "child" if seen.child_refusal is None else "root"
     control = f"the {asker} took the question from the model, and waited"
     shown = seen.pending.rows[seen.root].questions
-    if not any(row.questions for row in seen.pending.rows.values()):
+    if not seen.pending.has_question:
         return Finding("invisible", f"the {asker}'s question does not show", control)
     if len(shown) != 1 or (shown[0].session_id == seen.root) != (asker == "root"):
         witnessed = f"the question does not show once, on its owner, as the {asker}'s"
         return Finding("misplaced", witnessed, control)
-    if any(row.questions for row in seen.cancelled.rows.values()):
+    if seen.cancelled.has_question:
         return Finding("lingers", "the question still shows after the cancel", control)
     witnessed = f"the {asker}'s question showed on the conversation, and went with the cancel"
     if asker == "child":
@@ -200,16 +218,18 @@ def question(seen: Asked) -> Finding:
     "lineage.observe-only",
     "Reading the lineage takes nothing away, from the agent or from the next reader.",
     words=("untouched", "consumed"),
-    needs=[scenarios.unobserved(), scenarios.outlived()],
+    needs=[delegations()],
 )
-def observe_only(is_answered_unobserved: bool, seen: Outlived) -> Finding:
+def observe_only(stages: Stages) -> Finding:
     """The lineage is read again and again while a background child works and ends. The child's
-    answer must still reach the parent's model, as it does when nobody looks."""
-    if not is_answered_unobserved:
-        raise Inconclusive("the child's answer does not reach its parent even when nobody looks")
-    control = "with nobody looking, the child's answer reached its parent"
-    if not seen.was_answered:
-        return Finding("consumed", "the child's answer never reached its parent", control)
-    if set(seen.tree.held.sessions) - set(seen.done.sessions):
-        return Finding("consumed", "a session that had been read did not show again", control)
-    return Finding("untouched", "the child's answer reached its parent all the same", control)
+    answer must still reach the parent's model, by itself or with the user's next turn. If it does
+    not, a second child is the control, and nobody looks."""
+    seen = stages.of(scenarios.outlived)
+    if seen.tree.held.sessions.keys() - seen.done.sessions.keys():
+        return Finding("consumed", "a session that had been read did not show again")
+    if seen.was_answered:
+        return Finding("untouched", "the lineage was read, and the answer reached the parent")
+    if not seen.is_answered_unobserved:
+        raise Inconclusive("a background child's answer never reaches its parent, read or not")
+    control = "with nobody looking, a second child's answer reached its parent"
+    return Finding("consumed", "the child's answer never reached its parent", control)

@@ -1,16 +1,11 @@
 """What a backend's lineage shows at one moment, as the ownership view reads it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from harness_tck.engine.rig import Rig
-from harness_tck.engine.trial import Trial
-from tck_adapters import JobFact, Lineage, LineageFact, SessionFact, TurnFact, ViewRow
+from tck_adapters import JobFact, LineageFact, SessionFact, TurnFact, ViewRow
 from tck_fixtures import OwnershipView
-from tck_fixtures.waiting import wait_for
-
-_POLL_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -37,12 +32,21 @@ class Picture:
         unowned = (id for id, owner in self.owners.items() if owner is None)
         return {id for id in unowned if self.sessions[id].origin == "agent"}
 
+    @property
+    def has_question(self) -> bool:
+        return any(row.questions for row in self.rows.values())
+
     def children(self, root: str) -> set[str]:
         return {id for id, owner in self.owners.items() if owner == root != id}
 
     def agent_jobs(self, root: str) -> set[str]:
         jobs = (f for f in self.facts if isinstance(f, JobFact) and f.work == "agent")
         return {job.job_id for job in jobs if self.owners.get(job.owner_id or "") == root}
+
+    def gained(self, before: "Picture", root: str) -> int:
+        """How many sub-agents are new since then. One may be a session, a job or both."""
+        sessions = self.children(root) - before.children(root)
+        return max(len(sessions), len(self.agent_jobs(root) - before.agent_jobs(root)))
 
     def is_active(self, root: str) -> bool:
         return root in self.rows and self.rows[root].active
@@ -59,28 +63,3 @@ class Picture:
             for id, row in self.rows.items()
         )
         return "; ".join(rows) or "no conversation"
-
-
-def look(trial: Trial) -> Picture:
-    return Picture.of(trial.facet(Lineage).read_lineage())
-
-
-def look_until(
-    rig: Rig, trial: Trial, is_right: Callable[[Picture], object], graces: float = 1
-) -> Picture:
-    """The first picture that is right, or else the last one.
-
-    The truth stands still meanwhile, so a runtime that stores its sessions late loses nothing.
-    """
-    picture = look(trial)
-
-    def has_come_right() -> object:
-        nonlocal picture
-        picture = look(trial)
-        return is_right(picture)
-
-    if not is_right(picture):
-        with rig.idle():
-            wait_for(has_come_right, graces * rig.limits.grace_s, _POLL_S)
-    rig.note("backend", f"lineage: {picture}")
-    return picture

@@ -7,24 +7,18 @@ from typing import Final
 from harness_tck.engine.plan import Held, Plan
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
-from harness_tck.engine.trial import Trial
-from harness_tck.engine.turn import Turn
-from harness_tck.suites.lineage.picture import Picture, look, look_until
-from harness_tck.suites.lineage.stage import (
+from harness_tck.suites.lineage.conversation import (
     LONG,
     Child,
+    Conversation,
     How,
-    await_child,
-    count,
-    delegation,
-    finish,
+    Stages,
+    exchanges,
     has_finished,
-    held_child,
-    lineage_trial,
-    root_of,
-    settled,
+    lead_through,
     told,
 )
+from harness_tck.suites.lineage.picture import Picture
 from tck_adapters import AskUser, Delegate, ExecutionRecord, Finish, Unsupported
 
 _FOLLOW_UPS: Final = 2
@@ -34,11 +28,12 @@ _HANG_UP_S: Final = 0.5
 
 @dataclass(frozen=True)
 class Tree:
-    """What the lineage showed while the deepest child was held."""
+    """What the lineage showed before a delegation, and while the deepest child was held."""
 
     manner: str
     root: str
     depth: int
+    before: Picture
     held: Picture
 
 
@@ -52,6 +47,8 @@ class Outlived:
     done: Picture
     was_answered: bool
     """Whether the child's answer reached the parent's model."""
+    is_answered_unobserved: bool | None
+    """The same of a second child, with nobody looking. Tried only if the first did not."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +62,10 @@ class Life:
 
 @dataclass(frozen=True)
 class Resumed:
-    root: str
-    resumed_as: str
+    first: Tree
     warm: Picture
-    cold: Picture
-    held: Picture
+    second: Tree
+    """Its `before` is what showed after the restart, and before any turn."""
 
 
 @dataclass(frozen=True)
@@ -88,208 +84,172 @@ class Asked:
     cancelled: Picture
 
 
-def _hold_tree(rig: Rig, trial: Trial, turn: Turn, attempt: Delegate, depth: int = 1) -> Tree:
-    root = root_of(turn)
-    held = look_until(rig, trial, lambda picture: count(picture, root) >= depth)
-    place = "background" if attempt.background else "foreground"
-    return Tree(f"{attempt.how}, {place}", root, depth, held)
+@scenario
+def delegations(rig: Rig) -> Stages:
+    return lead_through(rig, [spawned, nested, outlived, self_forked, workflow, asked])
 
 
 @scenario
-def delegated(rig: Rig, how: How) -> Tree:
-    with lineage_trial(rig) as trial:
-        child = held_child(trial)
-        attempt = delegation(trial, child.plan, how, background=how == "workflow")
-        if how == "fork":
-            trial.steps(attempt)
-            finish(trial.start(trial.plan()))
-        turn = trial.start(trial.plan(attempt))
-        await_child(rig, turn, turn.plan, child.hold.reached.is_set)
-        if how == "fork":
-            _ensure_inherited(child.plan)
-        return _hold_tree(rig, trial, turn, attempt)
+def restarts(rig: Rig) -> Stages:
+    return lead_through(rig, [followed_up, resumed, user_forked])
+
+
+def spawned(c: Conversation) -> Tree:
+    return _delegated(c, "spawn")
+
+
+def self_forked(c: Conversation) -> Tree:
+    return _delegated(c, "fork")
+
+
+def workflow(c: Conversation) -> Tree:
+    return _delegated(c, "workflow")
+
+
+def _delegated(c: Conversation, how: How) -> Tree:
+    child = c.child()
+    attempt = c.delegation(child.plan, how, background=how == "workflow")
+    if how == "fork" and not c.turns:
+        c.chat()
+    before = c.look()
+    c.start(attempt)
+    c.await_child(child)
+    if how == "fork":
+        _ensure_inherited(child.plan)
+    return _tree(c, attempt, before)
+
+
+def nested(c: Conversation) -> Tree:
+    leaf = c.child()
+    middle = c.trial.plan(c.delegation(leaf.plan), child=True)
+    attempt, before = c.delegation(middle), c.look()
+    c.await_call(c.start(attempt).plan, lambda: exchanges(middle))
+    c.await_child(leaf, parent=middle)
+    return _tree(c, attempt, before, depth=2)
+
+
+def _tree(c: Conversation, attempt: Delegate, before: Picture, depth: int = 1) -> Tree:
+    root = c.root
+    held = c.look_until(lambda p: len(p.sessions.keys() - {*before.sessions, root}) >= depth)
+    place = "background" if attempt.background else "foreground"
+    return Tree(f"{attempt.how}, {place}", root, depth, before, held)
 
 
 def _ensure_inherited(plan: Plan) -> None:
-    items = plan.script.exchanges[0].request.conversation.items if plan.script else ()
-    if not any(item.role == "assistant" for item in items):
+    if not any(item.role == "assistant" for item in exchanges(plan)[0].request.conversation.items):
         raise Inconclusive("the new session has none of its source's history, so it is no fork")
 
 
-@scenario
-def every_child(rig: Rig) -> tuple[Tree, ...]:
-    """A child of each kind that the runtime has."""
-    trees, reasons = [], []
-    for kind in ("spawn", "fork", "background"):
-        try:
-            if kind == "background":
-                trees.append(rig.observe(outlived()).tree)
-            else:
-                trees.append(rig.observe(delegated(kind)))
-        except Unsupported as reason:
-            reasons.append(reason)
-    if not trees:
-        raise reasons[0]
-    return tuple(trees)
+def outlived(c: Conversation) -> Outlived:
+    before, child = c.look(), _leave_a_child_behind(c)
+    root, record = c.root, c.turn.record
+    held = c.look_until(
+        lambda p: p.is_active(root) and p.gained(before, root) and not p.is_in_turn(root)
+    )
+    c.release()
+    done = c.settled()
+    was_answered, control = _reaches_parent(c, child), None
+    if not was_answered:
+        unobserved = _leave_a_child_behind(c)
+        c.release()
+        control = _reaches_parent(c, unobserved)
+    c.settled()
+    tree = Tree("spawn, background", root, 1, before, held)
+    return Outlived(tree, record, done, was_answered, control)
 
 
-@scenario
-def nested(rig: Rig) -> Tree:
-    with lineage_trial(rig) as trial:
-        leaf = held_child(trial)
-        middle = trial.plan(delegation(trial, leaf.plan, "spawn", background=False), child=True)
-        attempt = delegation(trial, middle, "spawn", background=False)
-        turn = trial.start(trial.plan(attempt))
-        await_child(rig, turn, turn.plan, lambda: middle.was_served(0) or told(middle))
-        await_child(rig, turn, middle, leaf.hold.reached.is_set)
-        return _hold_tree(rig, trial, turn, attempt, depth=2)
-
-
-def _leave_a_child_behind(rig: Rig, trial: Trial) -> tuple[Turn, Child]:
+def _leave_a_child_behind(c: Conversation) -> Child:
     """The parent gives its last reply only once the child is at work."""
-    child, last = held_child(trial), Held(Finish())
-    turn = trial.start(trial.plan(Delegate(prompt=child.plan.prompt, background=True), last))
-    await_child(rig, turn, turn.plan, child.hold.reached.is_set)
+    child, last = c.child(), Held(Finish())
+    turn = c.start(Delegate(prompt=child.plan.prompt, background=True), last)
+    c.await_child(child)
     last.hold.release()
     if not turn.wait_for(lambda: has_finished(turn.plan)):
         raise Inconclusive(f"the parent did not go on without its child; {turn.trouble}")
-    with rig.idle():  # some runtimes keep the turn open for the child
-        turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s)
-    if rig.watch(child.hold.abandoned.is_set, _HANG_UP_S) is not None:
+    with c.rig.idle():  # some runtimes keep the turn open for the child
+        turn.wait_for(lambda: turn.has_ended, c.rig.limits.grace_s)
+    if c.rig.watch(child.hold.abandoned.is_set, _HANG_UP_S) is not None:
         raise Unsupported("the runtime ends a child along with its parent's turn")
-    return turn, child
+    return child
 
 
-def _let_finish(turn: Turn, child: Child) -> None:
-    if child.hold.abandoned.is_set():
-        raise Inconclusive("the child hung up while it was held")
-    child.hold.release()
-    turn.wait()
-
-
-@scenario
-def outlived(rig: Rig) -> Outlived:
-    with lineage_trial(rig) as trial:
-        turn, child = _leave_a_child_behind(rig, trial)
-        root, record = root_of(turn), turn.record
-        held = look_until(
-            rig, trial, lambda p: p.is_active(root) and count(p, root) and not p.is_in_turn(root)
-        )
-        _let_finish(turn, child)
-        done = settled(rig, trial, root)
-        was_answered = _reaches_parent(rig, trial, turn.plan, child.answer, observed=True)
-        return Outlived(Tree("spawn, background", root, 1, held), record, done, was_answered)
-
-
-@scenario
-def unobserved(rig: Rig) -> bool:
-    """The control: whether a background child's answer reaches its parent when nobody looks."""
-    with lineage_trial(rig) as trial:
-        turn, child = _leave_a_child_behind(rig, trial)
-        _let_finish(turn, child)
-        return _reaches_parent(rig, trial, turn.plan, child.answer, observed=False)
-
-
-def _reaches_parent(rig: Rig, trial: Trial, parent: Plan, answer: str, observed: bool) -> bool:
+def _reaches_parent(c: Conversation, child: Child) -> bool:
     """Some runtimes wake the parent by themselves, and others tell it on the user's next turn."""
-    plans = [parent]
+    first = len(c.turns) - 1
 
     def is_told() -> bool:
-        exchanges = [e for plan in plans if plan.script for e in plan.script.exchanges]
-        return any(answer in i.text for e in exchanges for i in e.request.conversation.items)
+        requests = [e.request for turn in c.turns[first:] for e in exchanges(turn.plan)]
+        return any(child.answer in item.text for r in requests for item in r.conversation.items)
 
-    deadline = time.monotonic() + rig.limits.grace_s
-    while rig.watch(is_told, _NUDGE_AFTER_S) is None:
-        if time.monotonic() > deadline and len(plans) > _FOLLOW_UPS:
+    deadline = time.monotonic() + c.rig.limits.grace_s
+    while c.rig.watch(is_told, _NUDGE_AFTER_S) is None:
+        if time.monotonic() > deadline and len(c.turns) > first + _FOLLOW_UPS:
             return False
-        if observed:
-            look(trial)
-        plans.append(trial.plan())
-        trial.start(plans[-1]).wait()
+        c.chat()
+    c.wakes_itself = len(c.turns) == first + 1
     return True
 
 
-@scenario
-def followed_up(rig: Rig) -> Life:
-    with lineage_trial(rig) as trial:
-        turns = []
-        for _ in range(1 + _FOLLOW_UPS):
-            turns.append(trial.start(trial.plan()))
-            finish(turns[-1])
-        root = root_of(turns[0])
-        picture = settled(rig, trial, root)
-        side_calls = sum(len(t.plan.script.side_requests) for t in turns if t.plan.script)
-        return Life(root, side_calls, picture)
+def asked(c: Conversation) -> Asked:
+    question = AskUser(question="Which one?")
+    child = c.trial.plan(question, child=True)
+    c.rig.need("cancel")
+    c.await_call(c.start(c.delegation(child)).plan, lambda: child.was_served(0))
+    pending, refusal = _await_question(c, child), None
+    if child.result(0):
+        refusal = told(child)
+        c.turn.wait()
+        c.settled()
+        turn = c.start(question)
+        if not turn.wait_for(lambda: turn.plan.was_served(0)):
+            raise Inconclusive(f"the model was not asked; {turn.trouble}")
+        pending = _await_question(c, turn.plan)
+        if turn.plan.result(0):
+            raise Unsupported(f"no agent can wait for an answer here: {told(turn.plan)}")
+    root = c.root
+    c.turn.cancel()
+    return Asked(root, refusal, pending, c.look_until(lambda p: not p.has_question))
 
 
-@scenario
-def resumed(rig: Rig) -> Resumed:
-    with lineage_trial(rig, "resume") as trial:
-        first = trial.plan(child=True)
-        turn = trial.start(trial.plan(delegation(trial, first, "spawn", background=False)))
-        await_child(rig, turn, turn.plan, lambda: has_finished(first))
-        root = finish(turn)
-        warm = settled(rig, trial, root, children=1)
-        trial.adapter.release()
-
-        trial.open(lineage=True, resume=root)
-        cold = settled(rig, trial, root, children=count(warm, root))
-        child = held_child(trial)
-        turn = trial.start(trial.plan(delegation(trial, child.plan, "spawn", background=False)))
-        await_child(rig, turn, turn.plan, child.hold.reached.is_set)
-        held = look_until(
-            rig, trial, lambda p: count(p, root) > count(warm, root) and p.is_active(root)
-        )
-        return Resumed(root, root_of(turn), warm, cold, held)
+def _await_question(c: Conversation, asker: Plan) -> Picture:
+    return c.look_until(lambda p: p.has_question or asker.result(0), LONG)
 
 
-@scenario
-def forked(rig: Rig) -> Forked:
-    with lineage_trial(rig, "fork") as trial:
-        source = finish(trial.start(trial.plan()))
-        settled(rig, trial, source)
-        trial.adapter.release()
-
-        trial.open(lineage=True, resume=source, fork=True)
-        reply = Held(Finish())
-        turn = trial.start(trial.plan(reply))
-        turn.wait_for(lambda: reply.hold.reached.is_set() or turn.has_ended)
-        if not reply.hold.reached.is_set():
-            raise Inconclusive(f"the fork did not reach the model; {turn.trouble}")
-        _ensure_inherited(turn.plan)
-        fork = root_of(turn)
-        held = look_until(rig, trial, lambda p: p.is_active(fork) and not p.is_active(source))
-        return Forked(source, fork, held)
+def followed_up(c: Conversation) -> Life:
+    for _ in range(1 + _FOLLOW_UPS):
+        c.chat()
+    side_calls = sum(len(t.plan.script.side_requests) for t in c.turns if t.plan.script)
+    return Life(c.root, side_calls, c.settled())
 
 
-@scenario
-def asked(rig: Rig) -> Asked:
-    with lineage_trial(rig) as trial:
-        question = AskUser(question="Which one?")
-        trial.steps(question)
-        rig.need("cancel")
-        child = trial.plan(question, child=True)
-        turn = trial.start(trial.plan(delegation(trial, child, "spawn", background=False)))
-        await_child(rig, turn, turn.plan, lambda: child.was_served(0))
-        pending, refusal = _await_question(rig, trial, child), None
-        if child.result(0):
-            refusal = told(child)
-            settled(rig, trial, finish(turn))
-            turn = trial.start(trial.plan(question))
-            if not turn.wait_for(lambda: turn.plan.was_served(0)):
-                raise Inconclusive(f"the model was not asked; {turn.trouble}")
-            pending = _await_question(rig, trial, turn.plan)
-            if turn.plan.result(0):
-                raise Unsupported(f"no agent can wait for an answer here: {told(turn.plan)}")
-        root = root_of(turn)
-        turn.cancel()
-        cancelled = look_until(rig, trial, lambda picture: not _has_question(picture))
-        return Asked(root, refusal, pending, cancelled)
+def resumed(c: Conversation) -> Resumed:
+    _need(c, "resume")
+    first = spawned(c)
+    c.wind_up()
+    warm = c.look()
+    c.restart()
+    c.settled()
+    return Resumed(first, warm, spawned(c))
 
 
-def _await_question(rig: Rig, trial: Trial, asker: Plan) -> Picture:
-    return look_until(rig, trial, lambda p: _has_question(p) or asker.result(0), LONG)
+def user_forked(c: Conversation) -> Forked:
+    _need(c, "fork")
+    c.chat()
+    source = c.root
+    c.settled()
+    c.restart(fork=True)
+    reply = Held(Finish())
+    turn = c.start(reply)
+    turn.wait_for(lambda: reply.hold.reached.is_set() or turn.has_ended)
+    if not reply.hold.reached.is_set():
+        raise Inconclusive(f"the fork did not reach the model; {turn.trouble}")
+    _ensure_inherited(turn.plan)
+    fork = c.root
+    return Forked(
+        source, fork, c.look_until(lambda p: p.is_active(fork) and not p.is_active(source))
+    )
 
 
-def _has_question(picture: Picture) -> bool:
-    return any(row.questions for row in picture.rows.values())
+def _need(c: Conversation, ability: str) -> None:
+    if ability not in c.rig.description.abilities:
+        raise Unsupported(f"this entry point cannot {ability} a session")

@@ -1,0 +1,231 @@
+"""One conversation that a check leads through several stages, since starting a runtime is dear.
+
+A child that is held at the model is known to be at work.
+"""
+
+import re
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final, Literal, TypeVar
+
+from harness_tck.engine.plan import Held, Plan
+from harness_tck.engine.requirement import Inconclusive
+from harness_tck.engine.rig import Rig
+from harness_tck.engine.trial import Trial
+from harness_tck.engine.turn import Turn
+from harness_tck.suites.lineage.picture import Picture
+from tck_adapters import Attempt, Delegate, Finish, Lineage, Refused, Unsupported
+from tck_adapters.errors import AdapterError
+from tck_fixtures.model.script import Exchange, Hold
+from tck_fixtures.waiting import wait_for
+
+T = TypeVar("T")
+How = Literal["spawn", "fork", "workflow"]
+
+LONG: Final = 3
+"""The graces to wait where the backend has work to do first, and not only to store a fact."""
+
+_POLL_S: Final = 0.05
+_TROUBLE: Final = (Unsupported, Inconclusive, Refused, AdapterError)
+_REFUSAL: Final = re.compile(
+    r"(?i)error|refus|unsupported|unknown tool|no such tool|not (available|allowed)"
+    r"|does not exist|depth limit"
+)
+
+
+@dataclass(frozen=True)
+class Child:
+    """A child that works until its hold is released, and then gives `answer`."""
+
+    plan: Plan
+    hold: Hold
+    answer: str
+
+
+class Conversation:
+    def __init__(self, rig: Rig, trial: Trial) -> None:
+        self.rig, self.trial = rig, trial
+        self.turns: list[Turn] = []
+        self.wakes_itself = False
+        """Whether the runtime was seen to start a turn when a background child ended."""
+        self._held: Child | None = None
+
+    @property
+    def turn(self) -> Turn:
+        return self.turns[-1]
+
+    @property
+    def root(self) -> str:
+        """The session of the latest turn."""
+        self.turn.wait_for(lambda: self.turn.record.session_id or self.turn.has_ended)
+        if self.turn.record.session_id is None:
+            raise Inconclusive(f"the execution record names no session; {self.turn.trouble}")
+        return self.turn.record.session_id
+
+    def start(self, *attempts: Attempt | Held) -> Turn:
+        self.turns.append(self.trial.start(self.trial.plan(*attempts)))
+        return self.turn
+
+    def chat(self) -> None:
+        """One whole turn with no tool call."""
+        if not has_finished(self.start().wait().plan):
+            raise Inconclusive(f"the model was not asked; {self.turn.trouble}")
+
+    def restart(self, fork: bool = False) -> None:
+        session_id = self.root
+        self.trial.adapter.release()
+        self.trial.open(lineage=True, resume=session_id, fork=fork)
+
+    def child(self) -> Child:
+        answer = f"answer-{secrets.token_hex(6)}"
+        last = Held(Finish(text=answer, child=True))
+        return Child(self.trial.plan(last, child=True), last.hold, answer)
+
+    def delegation(self, child: Plan, how: How = "spawn", background: bool = False) -> Delegate:
+        """In the manner asked for, or else in the other."""
+        attempt = Delegate(prompt=child.prompt, how=how, background=background)
+        try:
+            self.trial.steps(attempt)
+        except Unsupported:
+            attempt = attempt.model_copy(update={"background": not background})
+            self.trial.steps(attempt)
+        return attempt
+
+    def await_call(self, parent: Plan, has_begun: Callable[[], object]) -> None:
+        """Return once the child of `parent` has reached the model."""
+        turn = self.turn
+        turn.wait_for(lambda: has_begun() or _was_refused(parent) or _has_broken(turn))
+        if has_begun():
+            return
+        if _was_refused(parent):
+            raise Unsupported(f"the runtime refuses this delegation: {told(parent)}")
+        self.rig.bench.count_turn(hung=not turn.has_ended)
+        said = told(parent) or "nothing"
+        raise Inconclusive(f"no child reached the model; {turn.trouble}; it was told: {said}")
+
+    def await_child(self, child: Child, parent: Plan | None = None) -> None:
+        self.await_call(parent or self.turn.plan, child.hold.reached.is_set)
+        self._held = child
+
+    def release(self) -> None:
+        """Let the held child end, and follow the turn to its end."""
+        child, self._held = self._held, None
+        if child is not None:
+            if child.hold.abandoned.is_set():
+                raise Inconclusive("the child hung up while it was held")
+            child.hold.release()
+            self.turn.wait()
+
+    def wind_up(self) -> None:
+        """End what a stage left running, so that the next begins in an idle conversation."""
+        if self._held is None:
+            return
+        plan, released = self.turn.plan, time.monotonic()
+        self.release()
+        if self.wakes_itself:
+            self.rig.watch(
+                lambda: any(exchange.at > released for exchange in exchanges(plan)),
+                self.rig.limits.grace_s,
+            )
+        self.settled()
+
+    def look(self) -> Picture:
+        return Picture.of(self.trial.facet(Lineage).read_lineage())
+
+    def look_until(self, is_right: Callable[[Picture], object], graces: float = 1) -> Picture:
+        """The first picture that is right, or else the last one.
+
+        The truth stands still meanwhile, so a runtime that stores its sessions late loses nothing.
+        """
+        picture = self.look()
+
+        def has_come_right() -> object:
+            nonlocal picture
+            picture = self.look()
+            return is_right(picture)
+
+        if not is_right(picture):
+            with self.rig.idle():
+                wait_for(has_come_right, graces * self.rig.limits.grace_s, _POLL_S)
+        self.rig.note("backend", f"lineage: {picture}")
+        return picture
+
+    def settled(self) -> Picture:
+        """The picture once all work is over."""
+        root = self.root
+        return self.look_until(lambda p: root in p.rows and not p.is_active(root), LONG)
+
+
+Stage = Callable[[Conversation], Any]
+
+
+@dataclass
+class Stages:
+    """What each stage observed, or why it could not."""
+
+    outcomes: dict[Stage, Any] = field(default_factory=dict)
+
+    def of(self, stage: Callable[[Conversation], T]) -> T:
+        if isinstance(outcome := self.outcomes[stage], Exception):
+            raise outcome
+        value: T = outcome
+        return value
+
+
+def lead_through(rig: Rig, stages: Sequence[Stage]) -> Stages:
+    """A stage that breaks off in mid-turn spoils no other: the rest get a new conversation."""
+    rig.need("lineage")
+    if not rig.is_scripted:
+        raise Unsupported("the true tree is known only where the model can be scripted")
+    seen = Stages()
+    while remaining := [stage for stage in stages if stage not in seen.outcomes]:
+        with rig.trial() as trial:
+            trial.open(lineage=True)
+            conversation = Conversation(rig, trial)
+            for stage in remaining:
+                if not _play(stage, conversation, seen):
+                    break
+    return seen
+
+
+def _play(stage: Stage, conversation: Conversation, seen: Stages) -> bool:
+    """Whether the conversation can go on."""
+    try:
+        conversation.wind_up()
+    except _TROUBLE as trouble:
+        conversation.rig.note("check", f"gives this conversation up: {trouble}")
+        return False
+    conversation.rig.note("check", f"stage: {stage.__name__}")
+    turns = len(conversation.turns)
+    try:
+        seen.outcomes[stage] = stage(conversation)
+    except _TROUBLE as trouble:
+        seen.outcomes[stage] = trouble
+        return isinstance(trouble, Unsupported) and len(conversation.turns) == turns
+    return True
+
+
+def exchanges(plan: Plan) -> list[Exchange]:
+    return plan.script.exchanges if plan.script else []
+
+
+def has_finished(plan: Plan) -> bool:
+    return plan.script is not None and plan.script.finished
+
+
+def told(plan: Plan) -> str:
+    """What the model was told came of the plan's first call."""
+    result = plan.script.result(0) if plan.script else None
+    return " ".join(result.text.split())[:300] if result else ""
+
+
+def _was_refused(plan: Plan) -> bool:
+    """Two of the three model dialects have no error flag, so the words must tell."""
+    result = plan.script.result(0) if plan.script else None
+    return result is not None and (result.is_error or bool(_REFUSAL.search(result.text[:100])))
+
+
+def _has_broken(turn: Turn) -> bool:
+    return turn.record.local_turn_state not in ("running", "completed")
