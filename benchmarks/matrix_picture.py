@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("site", type=Path)
     parser.add_argument("picture", type=Path)
     parser.add_argument("--view", default="", help="what follows # in a link to the view")
-    parser.add_argument("--width", type=int, default=1500)
+    parser.add_argument("--width", type=int, default=1600)
     parser.add_argument("--height", type=int, default=860)
     parser.add_argument("--dark", action="store_true")
     options = parser.parse_args()

@@ -165,6 +165,13 @@ def test_it_is_legible_on_a_phone_and_without_colour(visit, scheme):
     assert page.get_by_role("dialog").evaluate("(e) => e.scrollWidth <= e.clientWidth")
 
 
+def test_a_table_says_when_columns_are_out_of_sight(visit):
+    page = visit("#suite=tools&q=codex+router+cloud+box")
+    expect(page.get_by_text("Scroll for all 5 columns")).to_be_hidden()
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.get_by_text("Scroll for all 5 columns")).to_be_visible()
+
+
 def test_hostile_text_stays_text(visit, made, tmp_path):
     write_site([made.hostile_report()], tmp_path)
     page = visit(base=tmp_path.as_uri())

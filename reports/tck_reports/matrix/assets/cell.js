@@ -41,7 +41,7 @@ function describe(cell, result, report) {
     place > 0 && " › ",
     word === cell.word ? el("strong", {}, word) : word,
   ]);
-  const details = Object.entries(result.details);
+  const hasDetails = Object.keys(result.details).length > 0;
   const link = el("button", { type: "button" }, "Copy a link to this cell");
   return [
     el("p", { class: "statement" }, result.statement),
@@ -64,8 +64,7 @@ function describe(cell, result, report) {
     }),
     el("h3", {}, "Replay"),
     replay(result.replay),
-    details.length > 0 && el("h3", {}, "Details"),
-    details.length > 0 && facts(Object.fromEntries(details.map(([key, v]) => [key, detail(v)]))),
+    hasDetails && el("details", {}, el("summary", {}, "Details"), detail(result.details)),
     el("h3", {}, "Timeline"),
     ...timeline(result.transcript),
     el("details", {}, el("summary", {}, "About this run"), aboutRun(result, report)),
@@ -88,7 +87,9 @@ function claim(claimed) {
 }
 
 function detail(value) {
-  return el("code", {}, typeof value === "string" ? value : JSON.stringify(value));
+  if (value === null || typeof value !== "object") return el("code", {}, String(value));
+  if (Array.isArray(value)) return el("ol", {}, value.map((item) => el("li", {}, detail(item))));
+  return facts(Object.fromEntries(Object.entries(value).map(([key, item]) => [key, detail(item)])));
 }
 
 function replay(command) {

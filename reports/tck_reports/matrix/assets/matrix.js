@@ -77,6 +77,7 @@ function cellOf(backend, requirement) {
     title: `${cell.outcome}, measured ${cell.date}`,
     "aria-label": `${requirement.id} on ${backend.name}: ${cell.word}, ${cell.outcome}, ${note}`,
   };
+  if (cell.outcome === "unsupported") return el("td", {}, el("a", attributes, symbol(cell.outcome)));
   const word = el("span", {}, symbol(cell.outcome), cell.word);
   return el("td", {}, el("a", attributes, word, el("small", {}, note)));
 }
@@ -123,7 +124,12 @@ function tableOf(kind, corner, headings, rows) {
   const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, corner), headings));
   const table = el("table", { class: kind }, head, el("tbody", {}, rows));
   table.querySelector("a")?.setAttribute("tabindex", "0");
-  return el("div", { class: "scroll" }, table);
+  const scroll = el("div", { class: "scroll" }, table);
+  const hint = el("p", { class: "hint", hidden: "" }, `Scroll for all ${headings.length} columns →`);
+  new ResizeObserver(() =>
+    requestAnimationFrame(() => (hint.hidden = scroll.scrollWidth <= scroll.clientWidth + 1)),
+  ).observe(scroll);
+  return [hint, scroll];
 }
 
 function sectionOf(selection, limit = FIRST_ROWS) {
