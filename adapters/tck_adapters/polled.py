@@ -119,7 +119,7 @@ class PolledTurns:
         while True:
             is_open = not turn.is_over or turn.record.local_turn_state not in FINAL
             if is_open and time.monotonic() >= turn.due:
-                self._read(turn)
+                self.try_read_back(turn)
             progress = turn.log.progress(after, max(0, min(turn.due, deadline) - time.monotonic()))
             has_news = progress.events or progress.record.local_turn_state != "running"
             if has_news or time.monotonic() >= deadline:
@@ -143,7 +143,7 @@ class PolledTurns:
     def reconcile(self, record: ExecutionRecord) -> ExecutionRecord:
         turn = self.turn_of(record)
         if turn.record.work_stopped != "yes":
-            self._read(turn)
+            self.try_read_back(turn)
         if turn.is_over:
             turn.move_to(turn.record.remote_terminal_state)
         return turn.record
@@ -160,7 +160,8 @@ class PolledTurns:
     def _send_at_most_once(self, turn: RemoteTurn, request: TurnRequest) -> ExecutionRecord:
         in_doubt = False
         for attempt in range(_TRIES):
-            time.sleep(attempt * self.pause_s)
+            if attempt and self.pause_s:
+                time.sleep(attempt * self.pause_s)
             try:
                 self.send(turn, request, is_repeat=in_doubt)
                 return turn.record
@@ -171,17 +172,19 @@ class PolledTurns:
                     break
             elif failure.may_have_arrived:
                 in_doubt = True
-                self._read(turn)
+                self.try_read_back(turn)
                 if turn.record.remote_turn_id:
                     return turn.record
                 if not self.deduplicates:
                     break
         return _not_started(turn, failure, in_doubt)
 
-    def _read(self, turn: RemoteTurn) -> None:
+    def try_read_back(self, turn: RemoteTurn) -> bool:
+        """Whether the remote answered."""
+        has_answered = False
         try:
             self.read_back(turn)
-            turn.heard = time.monotonic()
+            turn.heard, has_answered = time.monotonic(), True
         except (Unanswered, Rejected) as error:
             is_lost = isinstance(error, Rejected) or time.monotonic() > turn.heard + _PATIENCE_S
             if is_lost and turn.record.local_turn_state == "running":
@@ -190,6 +193,7 @@ class PolledTurns:
         now = time.monotonic()
         shortest_s = 0.02 if turn.record.remote_turn_id else 0.25
         turn.due = now + min(max(shortest_s, (now - turn.began) / 10), 1)
+        return has_answered
 
     def prepare(self, turn: RemoteTurn, request: TurnRequest) -> None:
         """Whatever comes before the start, and sets no work going."""

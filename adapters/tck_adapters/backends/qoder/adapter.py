@@ -109,13 +109,12 @@ class Qoder(PolledTurns):
 
     def send_cancel(self, turn: RemoteTurn) -> bool:
         """The call names no turn, so a late one would stop the session's next."""
-        if not turn.is_over:
-            self._read(turn)
+        is_current = not turn.is_over and self.try_read_back(turn)
         if turn.is_over or history.has_stopped(self._following.get(turn.record.turn_id, ())):
             return False
-        if turn.record.remote_session_id is None:
-            raise Unanswered("the turn has no known session to cancel")
-        if self._may_have_successor(turn):
+        if turn.record.remote_turn_id is None:
+            raise Unanswered("it was not sent, since the turn is not known to have begun")
+        if not is_current and (turn.request is None or self._may_have_successor(turn)):
             raise Unanswered("it was not sent, since it could stop a newer turn")
         self.wire.post(Anything, path_of("/sessions/{}/cancel", turn.record.remote_session_id), {})
         return True

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Final
 
 from tck_adapters.backends.qoder.shapes import SessionEvent
+from tck_adapters.contract.turns import EventKind
 from tck_adapters.polled import FinalState, RemoteTurn
 
 _STOP_REASONS: Final[dict[str, FinalState]] = {
@@ -72,8 +73,8 @@ def _tell(turn: RemoteTurn, event: SessionEvent, events: Sequence[SessionEvent])
             if event.evaluated_permission == "ask":
                 emit("question", arguments, tool=event.name, call_id=event.id)
         case "agent.tool_result":
-            denied = (each.id for each in events if each.evaluated_permission == "deny")
-            kind = "refusal" if event.tool_use_id in denied else "tool-result"
+            denied = {each.id for each in events if each.evaluated_permission == "deny"}
+            kind: EventKind = "refusal" if event.tool_use_id in denied else "tool-result"
             emit(kind, event.text, call_id=event.tool_use_id, is_error=bool(event.is_error))
         case "session.error":
             emit("error", event.error.message if event.error else "")

@@ -59,7 +59,8 @@ class Uhp(Tasks):
                 abilities=tuple(abilities),
                 shell_routes=runtime.shell_routes,
                 side_requests=True,
-                claims=claims.from_labels(server.enforcement(runtime.tools)),
+                claims=claims.OF_EVERY_SERVER
+                | claims.from_labels(server.enforcement(runtime.tools)),
             )
 
     def http_routes(self, target: Target) -> tuple[HttpRoute, ...]:

@@ -13,6 +13,12 @@ _TOOL_RULES: Final[dict[RestrictionKind, str]] = {
     "write": "tools.file-write",
 }
 
+OF_EVERY_SERVER: Final = {
+    "cancel.session-usable": Claim(word="usable", source=f"{_SPEC}/sessions.md"),
+    "routing.unavailable-model": Claim(word="substitute-named", source=f"{_SPEC}/tasks.md"),
+    "routing.unknown-target": Claim(word="refused", source=f"{_SPEC}/sessions.md"),
+}
+
 
 def from_labels(labels: Mapping[RestrictionKind, str]) -> dict[str, Claim]:
     return {

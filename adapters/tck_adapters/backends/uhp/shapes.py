@@ -1,6 +1,6 @@
 """The parts of UHP's replies that the adapter reads. Servers add fields and statuses freely."""
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import AliasChoices, BaseModel, Field, JsonValue
 
 from tck_adapters.http_wire import Problem
 
@@ -115,8 +115,12 @@ class Named(BaseModel):
     id: str
 
 
+class Session(BaseModel):
+    id: str = Field(validation_alias=AliasChoices("id", "session_id"))
+
+
 class Sessions(BaseModel):
-    sessions: list[Named]
+    sessions: list[Session]
 
 
 class SessionTurns(BaseModel):

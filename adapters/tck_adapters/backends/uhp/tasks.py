@@ -53,7 +53,7 @@ class Tasks(PolledTurns):
 
     def send_cancel(self, turn: RemoteTurn) -> bool:
         if turn.record.remote_turn_id is None:
-            self._read(turn)
+            self.try_read_back(turn)
         if turn.record.remote_turn_id is None:
             raise Unanswered("the task has no known id to cancel it by")
         path = path_of("/v1/responses/{}/cancel", turn.record.remote_turn_id)
