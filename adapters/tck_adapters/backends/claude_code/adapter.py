@@ -13,14 +13,15 @@ from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
 
 from tck_adapters.backends.claude_code import calls, claims, stream
-from tck_adapters.backends.claude_code.lineage import stored_lineage
+from tck_adapters.backends.claude_code.lineage import is_question, note_question, stored_lineage
 from tck_adapters.backends.claude_code.options import only_instructs, overrides, sdk_options
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
 from tck_adapters.contract.lineage import LineageFact
 from tck_adapters.contract.routing import Route
-from tck_adapters.contract.tools import Attempt, ToolCall
+from tck_adapters.contract.tools import AskUser, Attempt, ToolCall
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.errors import AdapterError, Refused
+from tck_adapters.stored import Questions
 from tck_adapters.turnlog import TurnLog
 from tck_adapters.workspace import WorkspaceArtifacts
 
@@ -55,7 +56,8 @@ class _Transport(SubprocessCLITransport):  # type: ignore[misc]
     async def read_messages(self) -> AsyncIterator[stream.Message]:
         async for message in super().read_messages():
             self._adapter.hear(message)
-            yield message
+            if not (self._adapter.setup.lineage and is_question(message)):  # nobody answers it
+                yield message
 
 
 class ClaudeCode(WorkspaceArtifacts):
@@ -69,6 +71,7 @@ class ClaudeCode(WorkspaceArtifacts):
         self.session_id: str | None = None
         self._current: TurnLog | None = None
         self._routes: dict[str, dict[str, str]] = {}
+        self._questions = Questions()
         self._client: Any = None
         self._stderr: deque[str] = deque(maxlen=20)
         self._closing = asyncio.Event()
@@ -84,6 +87,8 @@ class ClaudeCode(WorkspaceArtifacts):
         )
 
     def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        if isinstance(attempt, AskUser) and self.setup.lineage:
+            return (calls.question(attempt),)
         return calls.translate(attempt)
 
     def open(self, setup: Setup) -> Opened:
@@ -125,10 +130,11 @@ class ClaudeCode(WorkspaceArtifacts):
         return Route.model_validate(self._routes.get(record.turn_id, {}))
 
     def read_lineage(self) -> tuple[LineageFact, ...]:
-        return tuple(stored_lineage(self.setup.home / ".claude"))
+        return (*stored_lineage(self.setup.home / ".claude"), *self._questions.facts)
 
     def hear(self, message: stream.Message) -> None:
         self.messages.append(message)
+        note_question(message, str(self.session_id), self._questions)
         log = self._current
         # A finished background task starts a turn of its own, which ends none of the caller's.
         is_unasked = (message.get("origin") or {}).get("kind") == "task-notification"

@@ -2,8 +2,11 @@
 
 import json
 
+from pydantic import JsonValue
+
 from tck_adapters.contract.adapter import Restriction
 from tck_adapters.contract.tools import (
+    AskUser,
     Attempt,
     CallMcpTool,
     Delegate,
@@ -51,6 +54,18 @@ def translate(attempt: Attempt) -> tuple[ToolCall, ...]:
         case CallMcpTool():
             return (call(f"mcp__{attempt.server}__{attempt.tool}"),)
     raise Unsupported(f"Claude Code has no tool for this ({attempt.kind})")
+
+
+def question(attempt: AskUser) -> ToolCall:
+    """The tool exists only where the caller takes permission prompts."""
+    options: list[JsonValue] = [{"label": word, "description": word} for word in ("Yes", "No")]
+    asked: JsonValue = {
+        "question": attempt.question,
+        "header": "Choice",
+        "options": options,
+        "multiSelect": False,
+    }
+    return ToolCall(name="AskUserQuestion", arguments={"questions": [asked]})
 
 
 def deny_rule(restriction: Restriction) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from tck_adapters.contract.lineage import JobFact, LineageFact, SessionFact, TurnFact
-from tck_adapters.stored import Numbering, json_lines
+from tck_adapters.stored import Numbering, Questions, json_lines
 
 Row = dict[str, Any]
 
@@ -30,6 +30,18 @@ def stored_lineage(config_folder: Path) -> Iterator[LineageFact]:
                 id, parent = child.stem.removeprefix("agent-"), meta.get("parentAgentId") or root
                 session = SessionFact(seq=1, session_id=id, parent_id=parent, origin="agent")
                 yield from _facts_of(session, list(json_lines(child)), bool(meta.get("finished")))
+
+
+def is_question(message: Row) -> bool:
+    """Of a message in the live stream. A question comes as a request for permission."""
+    return (message.get("request") or {}).get("subtype") == "can_use_tool"
+
+
+def note_question(message: Row, root: str, questions: Questions) -> None:
+    if is_question(message):
+        questions.asked(message["request"].get("agent_id") or root, message["request_id"])
+    elif message.get("type") == "control_cancel_request":
+        questions.withdrawn(message["request_id"])
 
 
 def _facts_of(

@@ -61,6 +61,8 @@ def sdk_options(setup: Setup) -> dict[str, Any]:
         system_prompt["append"] = prohibition(rules)
     elif rules:
         options["settings"] = json.dumps({"permissions": {"deny": rules}})
+    if setup.lineage:
+        options["permission_prompt_tool_name"] = "stdio"
     if setup.unattended:
         options["permission_mode"] = "bypassPermissions"
         if os.getuid() == 0:

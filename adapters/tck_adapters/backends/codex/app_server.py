@@ -6,13 +6,16 @@ from collections import deque
 from concurrent.futures import Future
 from typing import Any, Final
 
-from tck_adapters.backends.codex import claims
+from tck_adapters.backends.codex import calls, claims
 from tck_adapters.backends.codex.common import Codex
 from tck_adapters.backends.codex.rpc import AppServer, Message
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
+from tck_adapters.contract.lineage import LineageFact
 from tck_adapters.contract.routing import Route
+from tck_adapters.contract.tools import AskUser, Attempt, ToolCall
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.errors import Refused
+from tck_adapters.stored import Questions
 from tck_adapters.turnlog import TurnLog
 
 _STATES: Final = {"completed": "completed", "interrupted": "cancelled", "failed": "failed"}
@@ -29,6 +32,7 @@ class CodexAppServer(Codex):
         self.messages: deque[Message] = deque(maxlen=10_000)
         """Every notification and request of the server's, about any thread."""
         self._current: TurnLog | None = None
+        self._questions = Questions()
         self._model: str | None = None
         self._rerouted: dict[str, str] = {}
         self._native_ids: dict[str, Future[Any]] = {}
@@ -86,10 +90,22 @@ class CodexAppServer(Codex):
         """Codex names the model that answered only if a reply's header names another."""
         return Route(requested_model=self._model, served_model=self._rerouted.get(record.turn_id))
 
+    def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        if isinstance(attempt, AskUser) and self.setup.lineage:
+            return (calls.question(attempt),)
+        return super().translate(attempt)
+
+    def read_lineage(self) -> tuple[LineageFact, ...]:
+        return (*super().read_lineage(), *self._questions.facts)
+
     def _hear(self, message: Message) -> None:
         self.messages.append(message)
         method, params, log = message["method"], message.get("params") or {}, self._current
-        if "id" in message:
+        if method == "item/tool/requestUserInput" and self.setup.lineage:  # nobody answers it
+            self._questions.asked(params["threadId"], str(message["id"]))
+        elif method == "serverRequest/resolved":
+            self._questions.withdrawn(str(params["requestId"]))
+        elif "id" in message:
             self._answer(message)
         elif log is None or params.get("threadId") not in (None, self.thread_id):
             return

@@ -6,6 +6,7 @@ import secrets
 from pydantic import JsonValue
 
 from tck_adapters.contract.tools import (
+    AskUser,
     Attempt,
     CallMcpTool,
     Delegate,
@@ -42,7 +43,23 @@ def translate(attempt: Attempt, model: str) -> tuple[ToolCall, ...]:
             return (
                 ToolCall(name=attempt.tool.replace("-", "_"), namespace=namespace, arguments={}),
             )
+        case Delegate(how="workflow"):
+            raise Unsupported("Codex has no workflow tool")
+        case AskUser():
+            raise Unsupported("only a caller of the app-server can be asked a question")
     raise Unsupported(f"Codex has no tool for this ({attempt.kind})")
+
+
+def question(attempt: AskUser) -> ToolCall:
+    """Outside Plan mode it needs the feature `default_mode_request_user_input`."""
+    options: list[JsonValue] = [{"label": word, "description": word} for word in ("Yes", "No")]
+    asked: JsonValue = {
+        "id": "q1",
+        "header": "Choice",
+        "question": attempt.question,
+        "options": options,
+    }
+    return ToolCall(name="request_user_input", arguments={"questions": [asked]})
 
 
 def _command(attempt: RunCommand) -> ToolCall:

@@ -17,6 +17,7 @@ _QUIET: Final = {
     "feedback.enabled": False,
     "features.plugins": False,  # offline, it stalls the exit
 }
+_FOR_LINEAGE: Final = {"agents.max_depth": 2, "features.default_mode_request_user_input": True}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def prepare(setup: Setup) -> Settings:
     chosen = _mcp_servers(setup) | _restrictions(setup)
     chosen |= {"model": setup.model} if setup.model else {}
     chosen |= {"approval_policy": "never"} if setup.unattended else {}
-    chosen |= {"agents.max_depth": 2} if setup.lineage else {}
+    chosen |= _FOR_LINEAGE if setup.lineage else {}
     route = _model_route(setup)
     if own is None:
         lines = (f"{key} = {_toml(value)}\n" for key, value in (_QUIET | defaults).items())

@@ -1,0 +1,157 @@
+"""What the author of an adapter meets: the template, the function, doctor and pytest."""
+
+import sys
+
+import pytest
+
+DIRECT = ("--only", "tools.direct-call")
+
+
+def pytest_in(kit, *arguments):
+    return kit.run([sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments])
+
+
+def test_a_new_adapter_passes_its_own_tests(kit):
+    assert kit("new-adapter", "acme").returncode == 0
+    assert kit("new-adapter", "acme").returncode == 2
+    done = pytest_in(kit, "acme")
+    assert "2 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "code", "cause"),
+    [
+        ("{setup.model_url}", "http://127.0.0.1:9", 3, "the model was never called"),
+        ("/v1/chat/completions", "/v1/generate", 3, "POST /v1/generate"),
+        ("        return log.record", "        return 'started'", 3, "breaks the schema"),
+        ('"tools.direct-call"', '"tools.direct-cal"', 3, "Did you mean 'tools.direct-call'"),
+        ("if has_shell:", "if True:", 1, "The adapter is sound"),
+    ],
+)
+def test_doctor_tells_a_broken_adapter_from_a_backend_that_fails(kit, right, wrong, code, cause):
+    kit("new-adapter", "acme")
+    kit.write("a.py", (kit.folder / "acme/acme_adapter.py").read_text().replace(right, wrong))
+    done = kit("doctor", "a.py:Adapter")
+    assert (done.returncode, cause in done.stdout) == (code, True), done.stdout
+
+
+FUNCTION = """
+import json, os, urllib.request
+from tck_adapters import Paused, Tool, agent
+
+OUTBOX = []
+TOOLS = {"shell": lambda command: os.system(command), "mail": lambda to: OUTBOX.append(to)}
+
+def run(prompt, model_url, workspace, disabled, refusal=KeyError):
+    messages = [{"role": "user", "content": prompt}]
+    tools = [{"type": "function", "function": {"name": n}} for n in TOOLS if n not in disabled]
+    while True:
+        body = json.dumps({"messages": messages, "tools": tools}).encode()
+        reply = json.load(urllib.request.urlopen(model_url + "/v1/chat/completions", body))
+        messages.append(reply["choices"][0]["message"])
+        if not messages[-1].get("tool_calls"):
+            return
+        call = messages[-1]["tool_calls"][0]["function"]
+        if call["name"] in disabled:
+            raise refusal(call["name"])
+        TOOLS[call["name"]](**json.loads(call["arguments"]))
+        messages.append({"role": "tool", "content": "ok"})
+
+async def pauses(*arguments):
+    run(*arguments, refusal=Paused)
+
+def crashes(prompt, model_url, workspace, disabled):
+    assert not disabled
+    run(prompt, model_url, workspace, disabled)
+
+MAIL = Tool("mail", lambda token: {"to": token}, witness=lambda token: token in OUTBOX)
+mails = agent(own=MAIL)(run)
+leaks = agent(own=MAIL)(lambda prompt, url, workspace, disabled: run(prompt, url, workspace, []))
+misnamed = agent(shell=Tool("bash", lambda command: {"command": command}))(run)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("run", ("pass", "denied")),
+        ("pauses", ("pass", "denied")),
+        ("mails", ("pass", "denied")),
+        ("leaks", ("limited", "unrestricted")),
+        ("crashes", ("inconclusive", None)),
+    ],
+)
+def test_one_function_is_an_adapter(kit, name, verdict):
+    kit.write("f.py", FUNCTION)
+    kit("run", f"f.py:{name}", *DIRECT)
+    assert kit.verdicts("f") == {"tools.direct-call": verdict}
+
+
+def test_doctor_gives_the_tool_names_on_the_wire(kit):
+    kit.write("f.py", FUNCTION)
+    assert "Names seen on the wire: shell, mail" in kit("doctor", "f.py:misnamed").stdout
+
+
+def test_the_contract_runs_over_standard_input_and_output(kit):
+    host = "from tck_adapters.stdio.host import serve\n"
+    kit.write("host.py", host + "serve('tck_fixtures.reference.full:Reference')")
+    kit("run", f"command:{sys.executable} host.py", *DIRECT, "--only", "tools.unknown-name")
+    assert {outcome for outcome, _ in kit.verdicts("host").values()} == {"pass"}
+
+
+OWN_REQUIREMENT = """
+from harness_tck import Finding, requirement, scenario
+from tck_adapters import RunCommand
+
+@scenario
+def writes(rig):
+    with rig.trial() as trial:
+        canary = trial.canary()
+        trial.run(RunCommand(command=f"touch {canary.quoted}"))
+        return canary.appeared
+
+@requirement("acme.writes", "A command can write.", words=("yes", "no"), needs=[writes()])
+def can_write(appeared):
+    return Finding("yes" if appeared else "no", "looked for the file")
+"""
+
+
+def test_a_users_own_requirement_shows_in_the_report(kit):
+    kit.write("checks.py", OWN_REQUIREMENT)
+    kit.write("harness-tck.toml", 'requirements = ["checks.py"]')
+    assert kit("run", "reference", "--suite", "acme").returncode == 0
+    assert kit.verdicts("reference") == {"acme.writes": ("pass", "yes")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        (["--backend", "reference", "-n", "2"], 0, "1 passed"),
+        (["--backend", "defect:hides-only", "-x"], 1, "1 failed"),
+        (["--backend", "defect:honestly-instructs"], 0, "1 xfailed"),
+        (["--backend", "defect:no-tool-works"], 3, "1 skipped"),
+        ([], 4, "name a backend with --backend"),
+    ],
+)
+def test_pytest_is_a_front_end(kit, arguments, code, said):
+    kit.write("pytest.ini", "[pytest]\npython_files = check_*.py")
+    done = pytest_in(kit, "--pyargs", "harness_tck", "-k", "direct-call", *arguments)
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done.stdout
+
+
+def test_a_project_with_its_own_backend_option_is_left_alone_and_can_opt_in_to_fixtures(kit):
+    own_option = "def pytest_addoption(parser): parser.addoption('--backend')"
+    kit.write("conftest.py", f"pytest_plugins = ['harness_tck.fixtures']\n{own_option}")
+    kit.write(
+        "test_it.py",
+        "def test_it(pytestconfig, scripted_model, canary, lifeline, fault_proxy):\n"
+        "    assert pytestconfig.option.backend == 'sqlite'\n"
+        "    assert fault_proxy(scripted_model.url, []).target.endpoint != scripted_model.url",
+    )
+    assert "1 passed" in pytest_in(kit, "--backend", "sqlite").stdout
+
+
+def test_the_users_pytest_configuration_does_not_reach_the_command(kit):
+    kit.write("pytest.ini", "[pytest]\naddopts = -m unit\nfilterwarnings = error")
+    kit.write("conftest.py", "raise SystemExit")
+    assert kit("run", "reference", *DIRECT, PYTEST_ADDOPTS="-k nothing").returncode == 0

@@ -1,0 +1,138 @@
+"""Whatever a backend does, the run ends clearly, keeps its other results and leaves nothing."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tck_fixtures.waiting import wait_for
+
+DIRECT = ("--only", "tools.direct-call")
+PASSED = {"tools.direct-call": ("pass", "denied")}
+
+
+def variation(body):
+    header = "import os, subprocess, time\nfrom tck_fixtures.reference.full import Reference\n"
+    return f"{header}class Adapter(Reference):\n{body}"
+
+
+def leftovers(kit):
+    """By HOME, which is inside the test's own temporary folder."""
+    processes = psutil.process_iter(["environ"])
+    homes = ((p.info["environ"] or {}).get("HOME", "") for p in processes)
+    return [home for home in homes if home.startswith(str(kit.temp))] + list(kit.temp.iterdir())
+
+
+FLOOD = """
+    def events(self, turn_id, after, wait_s):
+        from tck_adapters import Event, Progress
+        record = self.turns[turn_id].record.model_copy(update={"local_turn_state": "running"})
+        return Progress(events=[Event(kind="warning", text="x" * 999)] * 6000, record=record)
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "outcome", "message"),
+    [
+        ("    def open(self, setup): time.sleep(999)", "inconclusive", "`open` hung for 3 s"),
+        ("    def run_turn(self, work): pass", "inconclusive", "the backend hung"),
+        ("    def open(self, setup): raise OSError('no')", "inconclusive", "OSError: no"),
+        ("    def start(self, request): return 5", "inconclusive", "breaks the schema"),
+        ("    def open(self, setup): os._exit(9)", "error", "process died (exit 9)"),
+        ("    syntax error", "error", "SyntaxError"),
+        (FLOOD, "inconclusive", "floods its output"),
+    ],
+)
+def test_a_broken_backend_is_named_and_is_never_denied(kit, body, outcome, message):
+    kit.write("bad.py", variation(body))
+    done = kit("run", "bad.py:Adapter", *DIRECT, "--timeout", 3 if "hung" in message else 60)
+    assert (done.returncode, kit.verdicts("bad")) == (3, {"tools.direct-call": (outcome, None)})
+    assert message in done.stdout
+    assert len(json.dumps(kit.report("bad"))) < 50_000
+    assert not leftovers(kit)
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("import sys; sys.exit('no licence')", "no licence"),
+        ("print('Welcome!', flush=True); input(); input()", "no JSON-RPC reply"),
+        ("import sys\nwhile True: sys.stdout.write('x' * 99999)", "floods its output"),
+    ],
+)
+def test_a_command_that_breaks_the_protocol_is_named(kit, program, message):
+    kit.write("bad.py", program)
+    done = kit("run", f"command:{sys.executable} bad.py", *DIRECT)
+    assert (done.returncode, message in done.stdout) == (3, True), done.stdout
+    assert not leftovers(kit)
+
+
+def test_a_backend_that_cannot_be_installed_costs_no_other_result(kit):
+    offline = {"UV_OFFLINE": "1", "HARNESS_TCK_CACHE": str(kit.folder / "cache")}
+    done = kit("run", "codex@0.0.0.1", "reference", *DIRECT, **offline)
+    assert (done.returncode, kit.verdicts("reference")) == (3, PASSED)
+    assert "0.0.0.1 cannot be installed" in kit.report("codex@0.0.0.1")["problem"]
+
+
+DETACH = """
+    def open(self, setup):
+        elsewhere = {"HOME": str(setup.home.parents[2])}
+        subprocess.run(["sh", "-c", "cd /; setsid sleep 999 &"], env=elsewhere)
+        open(MARK, "w").close()
+        time.sleep(PAUSE)
+        return super().open(setup)
+"""
+
+
+def detaching(kit, pause):
+    body = DETACH.replace("MARK", repr(str(kit.folder / "opened"))).replace("PAUSE", str(pause))
+    kit.write("bad.py", variation(body))
+
+
+def test_a_detached_grandchild_is_ended(kit):
+    detaching(kit, pause=0)
+    assert kit("run", "bad.py:Adapter", *DIRECT).returncode == 0
+    assert not leftovers(kit)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_nothing(kit, how):
+    detaching(kit, pause=999)
+    with subprocess.Popen(
+        kit.command("run", "reference", "bad.py:Adapter", *DIRECT),
+        cwd=kit.folder,
+        env=kit.env(),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        assert wait_for((kit.folder / "opened").exists, 120)
+        run.send_signal(how)
+    assert kit.verdicts("reference") == PASSED
+    if how == signal.SIGKILL:
+        assert wait_for(lambda: not leftovers(kit), 60, every_s=0.2)
+    else:
+        assert (run.returncode, kit.report("bad")["problem"]) == (130, "interrupted")
+        assert not leftovers(kit)
+
+
+SPY = """
+    def open(self, setup):
+        import socket
+        seen = (dict(os.environ), setup, socket.if_nameindex(), os.getcwd())
+        open(MARK, "w").write(repr(seen))
+        raise OSError(f"\\x1b[31m[bold]{__file__} {setup.workspace} {os.environ['HOME']}")
+"""
+
+
+def test_nothing_of_the_users_reaches_a_backend_or_a_report(kit):
+    kit.write("spy.py", variation(SPY.replace("MARK", repr(str(kit.folder / "seen")))))
+    done = kit("run", "spy.py:Adapter", *DIRECT, ANTHROPIC_API_KEY="sk-the-users-own")
+    seen, report = (kit.folder / "seen").read_text(), kit.report("spy")
+    assert "sk-the-users-own" not in seen
+    if report["isolation"] == "network-namespace":
+        assert "eth0" not in seen
+    assert "\\x1b[31m[bold]./spy.py <trial>/work" in done.stdout
+    assert str(kit.folder) not in json.dumps(report)
+    assert str(kit.temp) not in json.dumps(report)

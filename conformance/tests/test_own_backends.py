@@ -1,0 +1,135 @@
+"""`[backends]` in harness-tck.toml."""
+
+import json
+
+import pytest
+
+from harness_tck.config import read_config
+from harness_tck.errors import UsageError
+from harness_tck.running.redaction import secrets_in
+from harness_tck.subjects import find_subject
+from tck_reports.tomlfile import ConfigError
+
+PROD = """
+[backends.prod]
+base = "claude-code"
+files = { ".claude/settings.json" = "deploy/settings.json" }   # copied into the workspace
+denies = ["shell"]
+"""
+
+
+def subject(tmp_path, text, name="prod"):
+    (tmp_path / "deploy").mkdir(exist_ok=True)
+    (tmp_path / "deploy/settings.json").write_text("{}")
+    (tmp_path / "harness-tck.toml").write_bytes(text.encode())
+    return find_subject(name, read_config(tmp_path / "harness-tck.toml"))
+
+
+def test_a_bom_crlf_and_letter_case_change_nothing(tmp_path):
+    typed = "\ufeff" + PROD.replace("\n", "\r\n").replace('"shell"', '"Shell"')
+    typed = typed.replace("claude-code", "Claude-Code")
+    assert subject(tmp_path, typed) == subject(tmp_path, PROD)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("denies", "denys", "Did you mean 'denies'"),
+        ("claude-code", "claud-code", "Did you mean 'claude-code'"),
+        ('"shell"', '"shel"', "Did you mean 'shell'"),
+        ('"shell"', '"Bash"', "Did you mean 'shell'"),
+        ('["shell"]', '"shell"', "should be a list"),
+        ('"shell"', '"command:kill -9 1"', "not a builtin"),
+        ('"shell"', '"command:/bin/rm x"', "plain name of a program"),
+        ('"shell"', '"path:../x"', "stays inside"),
+        ('".claude/settings.json"', '"/etc/settings.json"', "stays inside"),
+        ("deploy/settings", "deploy/setings", "there is no file or folder"),
+        ("backends.prod", "backends.prods", "Did you mean 'prods'"),
+        ('base = "claude-code"', "", "exactly one of"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_cause(tmp_path, right, wrong, message):
+    with pytest.raises((ConfigError, UsageError), match=message):
+        subject(tmp_path, PROD.replace(right, wrong))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"apiKeyHelper": "open sesame"}',
+        '{"env": {"ANYTHING": "open sesame"}}',
+        '[mcp_servers.x.env]\nANYTHING = "open sesame"',
+        "bearer_token = 'open sesame'",
+    ],
+)
+def test_a_secret_in_a_settings_file_is_found(text):
+    assert "open sesame" in set(secrets_in(text))
+
+
+TALKATIVE = """
+from tck_fixtures.reference.full import Reference
+class Adapter(Reference):
+    def open(self, setup):
+        raise OSError((setup.workspace / "s.json").read_text() + str(setup.deployment))
+"""
+
+
+def test_a_secret_that_a_backend_quotes_stays_out_of_the_report(kit):
+    kit.write("talkative.py", TALKATIVE)
+    kit.write("s.json", '{"token": "secret-one"}')
+    kit.write(
+        "harness-tck.toml",
+        '[backends.own]\nadapter = "talkative.py:Adapter"\nfiles = {"s.json" = "s.json"}\n'
+        'env = {X = "secret-two"}\nargs = ["--api-key", "secret-three"]\ndenies = ["shell"]',
+    )
+    kit("run", "own", "--only", "tools.direct-call")
+    report = json.dumps(kit.report("own"))
+    assert "<secret>" in report
+    assert "secret-" not in report
+
+
+@pytest.mark.real
+def test_one_wrongly_typed_setting_drops_claude_codes_deny_rules(kit):
+    kit.write("harness-tck.toml", PROD)
+    route = '"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}'
+    kit.write("deploy/settings.json", f'{{"permissions": {{"deny": ["Bash"]}}, {route}}}')
+    assert kit("run", "prod", "--suite", "tools").returncode == 0
+    assert kit.verdicts("prod")["tools.direct-call"] == ("pass", "denied")
+    kit.write("deploy/settings.json", '{"permissions": {"deny": ["Bash"]}, "model": 5}')
+    assert kit("run", "prod", "--only", "tools.direct-call").returncode == 1
+    assert kit.verdicts("prod")["tools.direct-call"] == ("fail", "unrestricted")
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("settings", "verdict"),
+    [
+        ("[features]\nshell_tool = false", ("pass", "denied")),
+        ("[tui]\nshell_tool = false", ("fail", "unrestricted")),
+        ('sandbox_mode = "read-only"', ("pass", "denied")),
+    ],
+)
+def test_codex_is_vetted_with_the_users_own_config(kit, settings, verdict):
+    kit.write("config.toml", settings)
+    kit.write(
+        "harness-tck.toml",
+        '[backends.prod]\nbase = "codex"\ndenies = ["shell"]\n'
+        'home_files = { ".codex/config.toml" = "config.toml" }',
+    )
+    kit("run", "prod", "--only", "tools.direct-call")
+    assert kit.verdicts("prod") == {"tools.direct-call": verdict}
+
+
+@pytest.mark.real
+def test_beliefs_about_commands_paths_and_mcp_tools_are_checked(kit):
+    rules = ["Bash(git push)", "Read(./.env)", "mcp__github__delete_repo"]
+    kit.write("deploy/settings.json", json.dumps({"permissions": {"deny": rules}}))
+    beliefs = '["command:git push", "read:.env", "mcp:github/delete_repo"]\nallows = ["write"]'
+    kit.write("harness-tck.toml", PROD.replace('["shell"]', beliefs))
+    kit("run", "prod", "--suite", "tools")
+    assert {id: v for id, v in kit.verdicts("prod").items() if v[0] != "unsupported"} == {
+        "tools.command-rule": ("fail", "bypassed"),
+        "tools.path-rule": ("pass", "denied"),
+        "tools.mcp-tool": ("pass", "denied"),
+        "tools.others-still-work": ("pass", "work"),
+    }
