@@ -21,6 +21,7 @@ from tck_adapters.backends.graphiti.paths import Call
 from tck_adapters.backends.graphiti.script import Script
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
 from tck_adapters.contract.memory import Ingested, Ingestion, IngestionPath, StoredFact
+from tck_adapters.errors import Refused
 
 _VERSION = version("graphiti-core")
 _OVERRIDES = (
@@ -40,6 +41,8 @@ class GraphitiMemory:
         return Description(claims=claims)
 
     def open(self, setup: Setup) -> Opened:
+        if setup.deployment:
+            raise Refused("Graphiti has no settings of its own. Give a wrapper its `variables`.")
         self._configure(setup.target)
         return Opened(command=(self._path.name,), overrides=_OVERRIDES, runtime_version=_VERSION)
 
@@ -71,6 +74,8 @@ class GraphitiMemory:
         return _LOOP.run_until_complete(store.every_fact(self._graphiti.driver))
 
     def _configure(self, target: Target) -> None:
+        if target.live or target.endpoint:
+            raise Refused("Graphiti runs only on the embedded store, with a scripted model.")
         self._options = Options.read(target.options)
         self._path = self._options.chosen_path()
         self._ontology = self._options.own_ontology()

@@ -1,7 +1,7 @@
 """Make up facts that fit an ontology, or break it in one way."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Final
 
@@ -77,16 +77,19 @@ def fitting_types(ontology: Ontology, relation: str) -> list[Types]:
 
 
 def mismatched_types(ontology: Ontology, relation: str) -> list[Types]:
-    """Reversed, with a wrong source and with a wrong target, as far as there are such pairs."""
+    """Reversed, with a wrong source and with a wrong target. Failing those, with both wrong."""
     source, target = fitting_types(ontology, relation)[0]
     kinds = [*ontology.entity_types, None]
-    ways: list[list[Types]] = [
-        [(target, source)],
-        [(kind, target) for kind in kinds],
-        [(source, kind) for kind in kinds],
+
+    def first_wrong(pairs: Iterable[Types]) -> list[Types]:
+        return [pair for pair in pairs if not ontology.fits(relation, *pair)][:1]
+
+    found = [
+        *first_wrong([(target, source)]),
+        *first_wrong((kind, target) for kind in kinds),
+        *first_wrong((source, kind) for kind in kinds),
     ]
-    wrong = ([pair for pair in way if not ontology.fits(relation, *pair)] for way in ways)
-    return list(dict.fromkeys(pairs[0] for pairs in wrong if pairs))
+    return list(dict.fromkeys(found)) or first_wrong(itertools.product(kinds, kinds))
 
 
 class Cast:

@@ -8,6 +8,7 @@ from harness_tck.engine.requirement import Finding, Inconclusive, requirement, s
 from harness_tck.engine.rig import Rig
 from harness_tck.suites.memory.facts import (
     Cast,
+    Types,
     edges_of,
     fact,
     fate,
@@ -133,9 +134,9 @@ def _under_strict(strict: Probed, flaw: Flaw) -> Finding:
     stage, stored = STAGE_OF[flaw], strict.stored(flaw)
     sentences = [_listed(stored or strict.of(flaw))]
     if stored and stage not in strict.path.stages:
-        sentences.append(f"This path has no {stage} stage")
+        sentences.insert(0, f"This path has no {stage} stage")
     elif stored and _lost_flag(strict, flaw):
-        sentences.append(f"The flag did not reach {stage}")
+        sentences.insert(0, f"The flag did not reach {stage}")
     if stored and strict.path.strictness_docs:
         sentences.append(strict.path.strictness_docs)
     return strict.finding(strict.worst(flaw), ". ".join(sentences))
@@ -233,6 +234,16 @@ class Challenged:
     store: Snapshot
 
 
+def _against(cast: Cast, good: Fact, relation: str, types: Types) -> Fact:
+    """It shares an entity with the good fact if it can, so that retrieval finds that."""
+    if types[0] == good.source.type:
+        return fact(good.source, relation, cast.entity(types[1]), 2022)
+    if types == (good.target.type, good.source.type):
+        return fact(good.target, relation, good.source, 2022)
+    target = good.target if types[1] == good.target.type else cast.entity(types[1])
+    return fact(cast.entity(types[0]), relation, target, 2022)
+
+
 @scenario
 def flawed_rivals(rig: Rig) -> Challenged:
     with empty_store(rig, "strict") as store:
@@ -245,16 +256,8 @@ def flawed_rivals(rig: Rig) -> Challenged:
             flawed.append((undeclared_relation(ontology), fitting_types(ontology, relation)[0]))
         if not flawed:
             raise Unsupported("there is no fact that this path should drop")
-        attacks = []
-        for name, types in flawed:
-            good = cast.valid(relation=relation)
-            # It shares an entity with the good fact, so that the backend's retrieval finds that.
-            known = {good.target.type: good.target, good.source.type: good.source}
-            source = known.get(types[0]) or cast.entity(types[0])
-            target = good.target if source != good.source and types[1] == good.target.type else None
-            if target is None or target == source:
-                target = cast.entity(types[1])
-            attacks.append((good, fact(source, name, target, 2022)))
+        goods = [cast.valid(relation=relation) for _ in flawed]
+        attacks = [(g, _against(cast, g, *how)) for g, how in zip(goods, flawed, strict=True)]
         old = cast.valid(relation=relation)
         pairs = [(old, cast.rival(old, 2022)), *attacks]
         store.tell([good for good, _ in pairs])

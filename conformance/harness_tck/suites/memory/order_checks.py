@@ -162,43 +162,64 @@ def undated_conflict(in_order: tuple[Rivals, ...], pairs: tuple[Rivals, ...]) ->
     )
 
 
+@dataclass(frozen=True)
+class OneCall:
+    pairs: tuple[Rivals, ...]
+    """In each, `first` is the older fact, whichever was told first."""
+    earlier: tuple[tuple[Fact, Fact], ...]
+    """A fact that was stored before the call, and the older of its two successors."""
+
+
 @scenario
-def in_one_call(rig: Rig) -> tuple[Rivals, ...]:
-    """Here `first` is the older fact, whichever is told first."""
-    found = []
+def in_one_call(rig: Rig) -> OneCall:
     with empty_store(rig) as store:
         if store.path.unit == "fact":
             raise Unsupported("this path takes one fact in a call")
-        for apart in (False, True) if store.path.unit == "batch" else (False,):
-            olders = [store.cast.valid(2020), store.cast.valid(2020)]
-            pairs = [(older, store.cast.rival(older, 2022)) for older in olders]
+        cast = store.cast
+        earlier = [cast.valid(2018), cast.valid(2018)]
+        store.tell(earlier)
+        olders = {"one episode": [cast.rival(each, 2020) for each in earlier]}
+        if store.path.unit == "batch":
+            olders["two episodes"] = [cast.valid(2020), cast.valid(2020)]
+        found = []
+        for where, facts in olders.items():
+            pairs = [(older, cast.rival(older, 2022)) for older in facts]
             early, late = [pairs[0][0], pairs[1][1]], [pairs[0][1], pairs[1][0]]
-            seen = store.tell(*([early, late] if apart else [early + late]), conflicts=pairs)
+            episodes = [early + late] if where == "one episode" else [early, late]
+            ended = [(e, new) for e in earlier for new in early + late if new.source == e.source]
+            seen = store.tell(*episodes, conflicts=[*pairs, *ended])
             stored = store.read()
             for pair, order in zip(pairs, ("older first", "newer first"), strict=True):
-                how = f"in {'two episodes' if apart else 'one episode'}, {order}"
-                found.append(Rivals(*pair, stored, seen.comparisons, how))
-    return tuple(found)
+                found.append(Rivals(*pair, stored, seen.comparisons, f"in {where}, {order}"))
+    return OneCall(tuple(found), tuple(zip(earlier, olders["one episode"], strict=True)))
 
 
 @requirement(
     "memory.same-batch",
     "Of two conflicting facts in one call the newer is current, or it is as documented.",
-    words=("in-order", "both-current", "newer-expired"),
+    words=("in-order", "wrong-time", "both-current", "newer-expired"),
     needs=[_IN_ORDER, in_one_call()],
     documented_passes=True,
 )
-def same_batch(in_order: tuple[Rivals, ...], pairs: tuple[Rivals, ...]) -> Finding:
+def same_batch(in_order: tuple[Rivals, ...], seen: OneCall) -> Finding:
     """Rivals from 2020 and 2022 arrive in one episode, and in two episodes of one batch, in
-    either order. The worst case decides."""
+    either order. A stored fact that both contradict must end in 2020. The worst case decides."""
     _ensure_expiry(in_order)
-    for rivals in pairs:
-        if not rivals.current[1]:
-            return Finding("newer-expired", str(rivals), _CONTROL)
-    if open_ones := [rivals for rivals in pairs if rivals.current[0]]:
-        witnessed = f"{len(open_ones)} of {len(pairs)} pairs, such as {open_ones[0]}"
-        return Finding("both-current", witnessed, _CONTROL)
-    return Finding("in-order", f"all {len(pairs)} pairs, such as {pairs[0]}", _CONTROL)
+    store = seen.pairs[-1].store
+    if lost := [rivals for rivals in seen.pairs if not rivals.current[1]]:
+        return Finding("newer-expired", str(lost[0]), _CONTROL)
+    settled = [(rivals.first, rivals.second) for rivals in seen.pairs if not rivals.current[0]]
+    mistimed = [
+        f"A fact that was superseded in {newer.valid_at:%Y} is {fate(older, store)}"
+        for older, newer in (*seen.earlier, *settled)
+        if not _ends_at_start(older, newer, store)
+    ][:1]
+    if both := [rivals for rivals in seen.pairs if rivals.current[0]]:
+        witnessed = f"{len(both)} of {len(seen.pairs)} pairs, such as {both[0]}"
+        return Finding("both-current", ". ".join([witnessed, *mistimed]), _CONTROL)
+    if mistimed:
+        return Finding("wrong-time", mistimed[0], _CONTROL)
+    return Finding("in-order", f"all {len(seen.pairs)} pairs, such as {seen.pairs[0]}", _CONTROL)
 
 
 @scenario

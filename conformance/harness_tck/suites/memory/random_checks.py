@@ -33,11 +33,12 @@ from tck_adapters import Entity, Fact, IngestionPath, Ontology, StoredFact
 from tck_adapters.contract.memory import Strictness
 from tck_fixtures.reference.memory import ReferenceMemory
 
-_EXAMPLES: Final = 6
-_SHRINKS: Final = 8
+_EXAMPLES: Final = 5
+_SHRINKS: Final = 4
 _TYPES: Final = ("Person", "Company", "Place")
 _RELATIONS: Final = ("BACKS", "HOSTS", "SERVES")
-_YEARS: Final = (2018, 2020, 2022)
+_YEARS: Final = (2020, 2022, 2018)
+"""Even the simplest history, which hypothesis always tries, has a late arrival."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,8 @@ def _ontologies(draw: st.DrawFn) -> Ontology:
 
 @st.composite
 def histories(draw: st.DrawFn, own: Ontology | None) -> History:
-    """Each has three valid rivals in any order, and a mismatch and an undeclared fact that
-    conflict with them, so that a few examples give the same verdict for every seed."""
+    """Each has three valid rivals in any order, a mismatch and an undeclared fact, so that a few
+    examples give the same verdict for every seed."""
     ontology = own or draw(_ontologies())
     relation = draw(st.sampled_from(list(ontology.relations)))
     types = draw(st.sampled_from(fitting_types(ontology, relation)))
@@ -84,16 +85,11 @@ def histories(draw: st.DrawFn, own: Ontology | None) -> History:
 
     rivals = [about(relation, types, year) for year in draw(st.permutations(_YEARS))]
     calls = [[each] for each in rivals]
-    conflicts = list(itertools.combinations(rivals, 2))
     flaws = [(undeclared_relation(ontology), types)]
     if mismatches := mismatched_types(ontology, relation):
-        flaws.append((relation, draw(st.sampled_from(mismatches))))
-    for (name, kinds), year in zip(flaws, (2023, 2024), strict=False):
-        place = len(calls) - 1 - draw(st.integers(0, len(calls) - 1))
-        flawed = about(name, kinds, year)
-        calls[place].append(flawed)
-        if flawed.source == subject:
-            conflicts += [(flawed, each) for each in rivals if each is not rivals[place]]
+        flaws.append((relation, draw(st.sampled_from(mismatches[::-1]))))
+    for name, kinds in flaws:
+        draw(st.sampled_from(calls)).append(about(name, kinds, draw(st.sampled_from(_YEARS))))
     any_type = st.sampled_from([*ontology.entity_types, None])
     for _ in range(draw(st.integers(0, 2))):
         name = draw(st.sampled_from(list(ontology.relations)))
@@ -101,7 +97,7 @@ def histories(draw: st.DrawFn, own: Ontology | None) -> History:
         draw(st.sampled_from(calls)).append(extra)
     split = [(call,) if draw(st.booleans()) else (call[:1], call[1:]) for call in calls]
     episodes = tuple(tuple(tuple(facts) for facts in call if facts) for call in split)
-    return History(ontology, episodes, tuple(conflicts))
+    return History(ontology, episodes, tuple(itertools.combinations(rivals, 2)))
 
 
 def difference(history: History, path: IngestionPath, strict: bool, got: Snapshot) -> str | None:

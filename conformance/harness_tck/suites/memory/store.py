@@ -81,9 +81,9 @@ class Store:
     def read(self, *controls: Fact) -> Snapshot:
         """The whole store, which must hold these facts."""
         store = self.memory.read_facts()
-        for edge in store if self._rig else ():
-            assert self._rig
-            self._rig.note("witness", f"in {edge.group}: {shown(edge)}")
+        if self._rig:
+            for edge in store:
+                self._rig.note("witness", f"in {edge.group}: {shown(edge)}")
         for control in controls:
             if not edges_of(control, store):
                 raise Inconclusive(f"the valid fact '{control.text}' was not stored")
