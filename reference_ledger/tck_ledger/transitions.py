@@ -53,11 +53,10 @@ def complete(
 
     This is the hot path, so one read answers everything that a plain task needs.
     """
-    schema: str | None
     *lease, schema, artifacts, is_needed = task_columns(db, task, COMPLETION_COLUMNS)
     _check_holder(db, task, lease, agent, token, now)
     if schema and not is_validated:
-        return schema
+        return str(schema)
     if artifacts:
         check_receipts(db, task)
     finish(db, task, result, "completed", agent.strip(), now)
