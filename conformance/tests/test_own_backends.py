@@ -70,6 +70,8 @@ TALKATIVE = """
 from tck_fixtures.reference.full import Reference
 class Adapter(Reference):
     def open(self, setup):
+        if not setup.deployment:
+            return super().open(setup)
         raise OSError((setup.workspace / "s.json").read_text() + str(setup.deployment))
 """
 
