@@ -6,9 +6,15 @@ from typing import TypeVar
 
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis.errors import Flaky
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 T = TypeVar("T")
+
+# hypothesis mixes in constants from whatever local modules are loaded, and has no setting against
+# it. A seed would then give other cases in a replay than in the run that it replays.
+providers._get_local_constants = Constants
 
 
 class _Found(Exception):
