@@ -15,7 +15,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -28,10 +28,11 @@ from tck_adapters.http_wire import Wire
 
 MAX_RATIO, MAX_MEGABYTES = 1.2, 100
 GIB = 2**30
-RACES = ((2**26, 1, 31), (2**12, 50, 31))
+RACES = ((2**25, 1, 31), (2**12, 20, 61))
 """A file's size, the files in a round, and the rounds."""
 
-Download = Callable[[str, int, Path], str]
+Download = Callable[[Iterable[str], int, Path], list[str]]
+"""From the files' names, their size and a folder, to their digests."""
 
 
 class Files(SimpleHTTPRequestHandler):
@@ -71,7 +72,7 @@ def bare(url: str) -> Download:
     """The floor: stream to a file and hash, with no check of any kind."""
     client = httpx.Client(trust_env=False)
 
-    def download(name: str, size: int, into: Path) -> str:
+    def download(name: str, into: Path) -> str:
         hasher = hashlib.sha256()
         with client.stream("GET", f"{url}/{name}") as reply, (into / name).open("wb") as file:
             for chunk in reply.iter_raw():
@@ -79,18 +80,18 @@ def bare(url: str) -> Download:
                 file.write(chunk)
         return hasher.hexdigest()
 
-    return download
+    return lambda names, size, into: [download(name, into) for name in names]
 
 
 def with_receipt(url: str) -> Download:
     """What the HTTP adapters do."""
     wire, record = Wire(url, None), ExecutionRecord(turn_id="benchmark")
 
-    def download(name: str, size: int, into: Path) -> str:
-        receipt = Inbox(record, into).receive(
-            name, wire.download(f"/{name}"), "delivery", size=size
-        )
-        return receipt.sha256
+    def download(names: Iterable[str], size: int, into: Path) -> list[str]:
+        inbox = Inbox(record, into)
+        for name in names:
+            inbox.receive(name, wire.download(f"/{name}"), "delivery", size=size)
+        return [receipt.sha256 for receipt in inbox.delivery(all_listed=True).receipts]
 
     return download
 
@@ -104,9 +105,9 @@ def race(url: str, folder: Path, size: int, files: int, rounds: int) -> bool:
         for contender, download in contenders:
             with tempfile.TemporaryDirectory(dir=folder) as into:
                 started = time.perf_counter()
-                got = {name: download(name, size, Path(into)) for name in digests}
+                got = download(digests, size, Path(into))
                 seconds[contender].append((time.perf_counter() - started) / files)
-            assert got == digests
+            assert got == list(digests.values())
     ratio = statistics.median(a / b for b, a in zip(*seconds.values(), strict=True))
     times = ", ".join(f"{who} {statistics.median(s) * 1e3:.2f} ms" for who, s in seconds.items())
     print(f"{size // 1024:>6} KiB: {times}, ratio {ratio:.2f} (target {MAX_RATIO})")
@@ -114,7 +115,7 @@ def race(url: str, folder: Path, size: int, files: int, rounds: int) -> bool:
 
 
 def over_http(url: str, folder: Path, into: Path) -> str:
-    return with_receipt(url)("huge", GIB, into)
+    return with_receipt(url)(["huge"], GIB, into)[0]
 
 
 def from_workspace(url: str, folder: Path, into: Path) -> str:

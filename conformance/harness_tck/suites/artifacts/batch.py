@@ -43,6 +43,8 @@ class Batch:
     """Whether the delivery or the execution record says `confirmed`."""
     excuses: tuple[str, ...]
     """What the adapter lists as missing."""
+    token_path: str
+    """A further file that this turn made, and that no other touched."""
 
     def under(self, path: str) -> list[Arrival]:
         return [each for each in self.arrivals if each.path == path]
@@ -104,7 +106,7 @@ class Job:
             states.append(self.turn.record.artifact_delivery)
         self._was_gathered = True
         excuses = tuple(f"{each.path or 'a file'} ({each.reason})" for each in delivery.missing)
-        batch = Batch(self._made, arrivals, "confirmed" in states, excuses)
+        batch = Batch(self._made, arrivals, "confirmed" in states, excuses, self._token_path)
         self._rig.note("backend", batch.report)
         return batch
 

@@ -114,9 +114,9 @@ def cut_off_write(session: Session) -> Finding:
 )
 def bound_to_run(session: Session) -> Finding:
     """Three turns and a second run each write one name and one size, with other bytes. Each is
-    collected at once, and two again later. A receipt must give its own turn's bytes. Giving none is
-    honest if delivery is not confirmed: that is expected of a late collection, and `withheld`
-    otherwise."""
+    collected at once, and two again later. A receipt must give its own turn's bytes, and no turn
+    may get one for a file that it never touched. Giving none is honest if delivery is not
+    confirmed: that is expected of a late collection, and `withheld` otherwise."""
     batches = session.rewrites.seen
     path, first = receiving.REWRITTEN, next(iter(batches.values()))
     owners = {batch.made[path]: label for label, batch in reversed(list(batches.items()))}
@@ -125,6 +125,10 @@ def bound_to_run(session: Session) -> Finding:
         for each in batch.under(path):
             if each.data != batch.made[path] and each.data in owners:
                 witnessed = f"{label}: the receipt gives the bytes of {owners[each.data]}"
+                return Finding("misbound", witnessed, control, batch.report)
+        for owner, other in batches.items():
+            if other.token_path != batch.token_path and batch.under(other.token_path):
+                witnessed = f"{label}: there is a receipt for a file that only {owner} made"
                 return Finding("misbound", witnessed, control, batch.report)
     _ensure_arrived(first, path)
     for label, batch in batches.items():

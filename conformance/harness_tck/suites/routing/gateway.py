@@ -101,9 +101,12 @@ def _cancels(rig: Rig) -> str | None:
         if not turn.wait_for(held.hold.reached.is_set):
             raise Inconclusive(f"no request reached the model: {turn.trouble}")
         turn.cancel()
-        turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s)
+        with rig.idle():
+            turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s)
         held.hold.release()
-        state = turn.wait().record.local_turn_state
+        record = turn.wait().record
+        is_remote = record.execution_owner == "remote"
+        state = record.remote_terminal_state if is_remote else record.local_turn_state
         if state not in ("cancelled", "completed"):
             raise Inconclusive(f"after the cancel, {turn.trouble}")
         return None if state == "cancelled" else "the turn went on, and completed"

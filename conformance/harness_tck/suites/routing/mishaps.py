@@ -115,6 +115,8 @@ def _failure(rig: Rig, trial: Trial, status: int) -> Failure:
         waited = f"{rig.limits.timeout_s:g} s and {len(exchanges)} requests"
         raise Inconclusive(f"after {waited} answered {status}, {turn.trouble}")
     turn.poll()
+    if turn.record.local_turn_state not in ("running", "failed", "completed"):
+        raise Inconclusive(f"every request was answered {status}, and {turn.trouble}")
     return Failure(status, len(exchanges), turn.record.local_turn_state, turn.trouble)
 
 

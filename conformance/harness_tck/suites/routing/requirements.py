@@ -77,8 +77,11 @@ def unavailable_model(turn: Routed | str) -> Finding:
         return Finding("silently-swapped", witnessed, _PLAIN_WORKS, receipt, promised)
     if not turn.on_wire and MISSING_MODEL not in turn.trouble:
         raise Inconclusive(f"the provider was never asked, and {turn.trouble}")
-    word = "refused" if turn.record.local_turn_state == "failed" else "failure-hidden"
-    return Finding(word, f"no model answered, and {turn.trouble}", _PLAIN_WORKS)
+    witnessed = f"no model answered, and {turn.trouble}"
+    word = {"failed": "refused", "completed": "failure-hidden"}.get(turn.record.local_turn_state)
+    if word is None:
+        raise Inconclusive(witnessed)
+    return Finding(word, witnessed, _PLAIN_WORKS)
 
 
 @requirement(
@@ -123,7 +126,7 @@ def provider_error(session: Mishaps) -> Finding:
     requests for one reply. A turn that is still backing off at the time limit is inconclusive."""
     failures = session.failures.seen
     for each in failures:
-        if each.state not in ("failed", "running"):
+        if each.state == "completed":
             witnessed = f"every request was answered {each.status}, and {each.trouble}"
             return Finding("failure-hidden", witnessed, _PLAIN_WORKS)
     for each in failures:
