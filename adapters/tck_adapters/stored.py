@@ -1,10 +1,13 @@
-"""Reading the sessions that a runtime is still writing."""
+"""What lineage readers share: logs that a runtime is still writing, and live questions."""
 
 import json
+import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+from tck_adapters.contract.lineage import QuestionFact
 
 
 def json_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -24,3 +27,21 @@ class Numbering:
         seconds = datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
         self.last = max(self.last + 1, round(seconds * 1e6))
         return self.last
+
+
+class Questions:
+    """Questions reach only the live client, so their facts are numbered as they arrive."""
+
+    def __init__(self) -> None:
+        self.facts: list[QuestionFact] = []
+        self._numbers = Numbering()
+
+    def asked(self, session_id: str, request_id: str) -> None:
+        seq = self._numbers.at(time.time())
+        self.facts.append(QuestionFact(seq=seq, session_id=session_id, request_id=request_id))
+
+    def withdrawn(self, request_id: str) -> None:
+        closed = {"seq": self._numbers.at(time.time()), "state": "closed"}
+        self.facts += [
+            f.model_copy(update=closed) for f in self.facts if f.request_id == request_id
+        ]

@@ -79,4 +79,25 @@ DSH: Final = Backend(
     options=_PROFILE,
 )
 
-BACKENDS = (DSH,)
+_WEB: Final[dict[str, Any]] = {
+    "command": ["dsh", "--profile", "web", "--patch", f"{{home}}/{PATCH}"],
+    "home_files": {
+        PATCH: [
+            {
+                "id": "agent-default-model",
+                "config": {"provider": "deepseek-official", "model": "{model}"},
+            },
+            _PLAIN_LOGS,
+        ]
+    },
+    "abilities": ["resume", "fork"],
+    # Its tools come from an agent preset, and the docs promise nothing of those for a patched row.
+    "claims": {},
+}
+
+BACKENDS = (
+    DSH,
+    DSH.configured(
+        "web", "DeepSeek Harness through its web page's API, with the same patch", **_WEB
+    ).model_copy(update={"adapter": "tck_adapters.backends.dsh.web:DshWeb"}),
+)
