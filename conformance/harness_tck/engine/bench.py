@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from harness_tck.engine.requirement import Inconclusive, Scenario
+from harness_tck.engine.slots import Slots
 from harness_tck.engine.subject import Limits, Subject
 from harness_tck.engine.transcript import Transcript
 from tck_adapters import Description, Opened, Setup, Target
@@ -40,7 +41,7 @@ class Bench:
         folder: Path,
         model: ScriptedModel,
         launcher: Launcher,
-        slots: threading.Semaphore,
+        slots: Slots,
     ) -> None:
         self.subject = subject
         self.limits = limits
@@ -75,7 +76,7 @@ class Bench:
 
 @contextlib.contextmanager
 def open_bench(
-    subject: Subject, limits: Limits, scratch: Path, slots: threading.Semaphore | None = None
+    subject: Subject, limits: Limits, scratch: Path, slots: Slots | None = None
 ) -> Iterator[Bench]:
     """Start the model and the backend's service, and clear all away afterwards."""
     backend = subject.backend
@@ -100,9 +101,7 @@ def open_bench(
             target = stack.enter_context(load(backend.service)(setup))
         launcher = Launcher(backend, target, env, limits.timeout_s)
         stack.callback(launcher.close)
-        yield Bench(
-            subject, limits, folder, model, launcher, slots or threading.Semaphore(limits.jobs)
-        )
+        yield Bench(subject, limits, folder, model, launcher, slots or Slots(limits.jobs))
 
 
 def elapsed_since(began: float) -> float:

@@ -51,13 +51,13 @@ class Rig:
             yield trial
 
     @contextlib.contextmanager
-    def idle(self) -> Iterator[None]:
-        """Lend the job slot to another scenario during a wait."""
+    def idle(self, may_queue: bool = False) -> Iterator[None]:
+        """Lend the job slot to another scenario during a wait, and go on as soon as that ends."""
         self.bench.slots.release()
         try:
             yield
         finally:
-            self.bench.slots.acquire()
+            self.bench.slots.acquire(at_once=not may_queue)
 
     def watch(self, condition: Callable[[], object], timeout_s: float) -> float | None:
         """Wait without the job slot. How long `condition()` took to come true, or None."""
@@ -69,7 +69,7 @@ class Rig:
 
     def observe(self, scenario: Scenario[T]) -> T:
         """The observation of another scenario, which runs only once."""
-        with self.idle():
+        with self.idle(may_queue=True):
             observed = observe(self.bench, scenario)
         self.transcripts += observed.transcripts
         if observed.error:

@@ -23,6 +23,7 @@ def main() -> None:
     supervise(scratch)
     from harness_tck.engine.bench import open_bench
     from harness_tck.engine.judging import classify, judge_all
+    from harness_tck.engine.slots import Slots
     from harness_tck.registry import select
     from harness_tck.running.messages import Job, News
 
@@ -33,7 +34,7 @@ def main() -> None:
     sys.path.append(str(job.user_folder))
     ids = {id for task in job.tasks for id in task.ids}
     requirements = select(only=list(ids), own_files=job.requirement_files)
-    slots = threading.Semaphore(job.limits.jobs)
+    slots = Slots(job.limits.jobs)
     stacks = [ExitStack() for _ in job.tasks]
 
     def tell(task: int, **news: Any) -> None:
