@@ -10,7 +10,7 @@ from harness_tck.engine.rig import Rig
 from harness_tck.engine.trial import Trial
 from harness_tck.suites.cancel.history import FINAL, History, Moment, says_stopped
 from harness_tck.suites.cancel.work import Work
-from tck_adapters import Cancel, ExecutionRecord, Reconcile
+from tck_adapters import Cancel, ExecutionRecord, Reconcile, Refused
 from tck_adapters.launch import Connection
 from tck_fixtures.waiting import wait_for
 
@@ -68,7 +68,11 @@ class Followed:
         self.poll()
         self.was_cancelled = True
         self._rig.note("check", "cancels")
-        return self._keep(self._adapter.facet(Cancel).cancel(self.turn.request.turn_id))
+        try:
+            return self._keep(self._adapter.facet(Cancel).cancel(self.turn.request.turn_id))
+        except Refused as refusal:
+            self._rig.note("backend", f"refuses the cancel: {refusal}")
+            return self.record
 
     def reconcile(self) -> ExecutionRecord:
         """From the record as it would be stored."""

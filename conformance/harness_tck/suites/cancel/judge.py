@@ -33,7 +33,7 @@ def stopping(*seen: Stopping) -> Finding:
         witnessed,
         control="the work was running at the cancel, and without one it ran on and finished",
         reported=in_brief(telling.history.last),
-        reported_word="stopped" if says_stopped(telling.history.last) else None,
+        reported_word="stopped" if telling.history.false_stop() else None,
         details={"grace_s": telling.grace_s, "stopped_after_s": dict(times)},
     )
 

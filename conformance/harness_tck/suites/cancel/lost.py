@@ -70,12 +70,14 @@ def lost_cancel(rig: Rig, loss: Loss, crash: bool = False) -> LostCancel:
         proxy.inject("read-back", "drop-request")
         fault = _spoil_cancel(proxy, loss)
         run.cancel()
-        if run.watch(lambda: fault.hits, run.patience_s) is None:
+        needs_answer = loss == "unacknowledged"
+        run.watch(lambda: fault.answers if needs_answer else fault.hits, run.patience_s)
+        if not fault.hits:
             raise Inconclusive("no request matched the adapter's route for a cancel")
         run.linger(MATURE_S)
         if run.can_reconcile:
             run.reconcile()
-        if loss == "unacknowledged" and not any(status < 400 for status in fault.answers):
+        if needs_answer and not any(status < 400 for status in fault.answers):
             raise Inconclusive(f"the remote did not accept the cancel: {fault.answers}")
         blind, recovery = tuple(run.turn.records[seen:]), None
         if run.can_reconcile:

@@ -2,7 +2,7 @@
 
 from harness_tck.engine.requirement import Finding, Inconclusive, requirement
 from harness_tck.engine.turn import in_brief
-from harness_tck.suites.cancel.history import FINAL, History, says_stopped
+from harness_tck.suites.cancel.history import FINAL, History
 from harness_tck.suites.cancel.judge import (
     LOSS_WORDS,
     RECOVERY_WORDS,
@@ -99,7 +99,7 @@ def no_late_effect(control: HeldWrite, seen: HeldWrite) -> Finding:
         f"the backend {how}, and {'the' if seen.was_written else 'no'} file appeared",
         control="without a cancel the same reply wrote the file",
         reported=in_brief(seen.history.last),
-        reported_word="no-effect" if says_stopped(seen.history.last) else None,
+        reported_word="no-effect" if seen.history.false_stop() else None,
     )
 
 

@@ -94,7 +94,7 @@ class Driver:
     def breach(self) -> Breach | None:
         works = [run.works[0] for run in self.runs]
         if sum(w.is_alive for w in works) > 1 or any(w.lifeline.starts > 1 for w in works):
-            return Breach("two-executions", "the task ran twice without the first run having ended")
+            return Breach("two-executions", "two runs were alive at once, or one start ran twice")
         for run in self.runs:
             history = run.history
             if what := history.false_stop() or history.changed_final():
@@ -122,6 +122,9 @@ class Driver:
         if fault:
             run.watch(lambda: fault.hits or run.turn.has_ended, run.patience_s)
             fault.times = 0
+            if fault.kind == "duplicate":
+                # Otherwise chance would decide between which later moves the copy arrives.
+                run.watch(lambda: len(fault.answers) > 1, self._rig.limits.grace_s)
         if not fault or self._proxy.delivered.count("start") > delivered:
             limit_s = run.patience_s if run.turn.has_ended else self._rig.limits.timeout_s
             run.watch(lambda: work.lifeline.starts or run.is_final, limit_s)

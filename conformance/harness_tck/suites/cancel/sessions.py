@@ -14,7 +14,7 @@ from harness_tck.suites.cancel.stopping import MATURE_S
 from harness_tck.suites.cancel.work import Work
 from tck_adapters import Refused, Unsupported
 from tck_adapters.errors import AdapterError
-from tck_fixtures.proxy import FaultProxy
+from tck_fixtures.proxy import Fault
 
 _AFTERMATH_S: Final = 0.4
 
@@ -44,8 +44,12 @@ def turn_after_cancel(rig: Rig) -> NextTurn:
         old.await_start()
         old.linger(MATURE_S)
         old.ensure_running()
-        old.cancel()
-        if not old.settle() and not old.turn.has_ended:
+        try:
+            old.cancel()
+            has_ended = old.settle() or old.turn.has_ended
+        except AdapterError as error:
+            return NextTurn(f"the cancel broke the session: {error}", None, (old.history,))
+        if not has_ended:
             stuck = f"the cancelled turn was still running after {old.patience_s:.0f} s"
             return NextTurn(stuck, None, (old.history,))
         sequels = sequel.lifeline.starts
@@ -90,7 +94,8 @@ def stale_cancel(rig: Rig) -> StaleCancel:
             proxy = stack.enter_context(fault_proxy(rig))
         trial = stack.enter_context(rig.trial())
         trial.open(**{"target": proxy.target} if proxy else {})
-        old = _turn_to_miss(rig, trial, proxy)
+        fault = proxy.inject("cancel", "postpone") if proxy else None
+        old = _turn_to_miss(rig, trial, fault)
         work = Work(rig, trial, "the newer command", until="released")
         new = Followed(rig, trial, "a newer turn", trial.plan(work.attempt), [work])
         new.await_start()
@@ -98,10 +103,13 @@ def stale_cancel(rig: Rig) -> StaleCancel:
         # This turn's record may say `cancelled` if the stale cancel hits it.
         new.was_cancelled = True
         old.cancel()
-        if proxy:
+        if fault:
             ways.append("held up on its way")
-            proxy.lift()
-        new.watch(lambda: not work.is_alive or new.turn.has_ended, MATURE_S)
+            arrived = len(fault.answers)
+            fault.lift()
+            if new.watch(lambda: len(fault.answers) > arrived, new.patience_s) is None:
+                raise Inconclusive("the remote did not answer the cancel that was held up")
+        new.watch(lambda: not work.is_alive or new.turn.has_ended, new.patience_s / 5)
         work.release()
         if not new.settle():
             raise Inconclusive(f"the newer turn did not end: {new.turn.trouble}")
@@ -113,13 +121,12 @@ def stale_cancel(rig: Rig) -> StaleCancel:
         return StaleCancel(harm, tuple(ways), (old.history, new.history))
 
 
-def _turn_to_miss(rig: Rig, trial: Trial, proxy: FaultProxy | None) -> Followed:
-    """A turn that has run to its end. With a proxy, a cancel for it is still on the way."""
+def _turn_to_miss(rig: Rig, trial: Trial, fault: Fault | None) -> Followed:
+    """A turn that has run to its end. With a fault, a cancel for it is still on the way."""
     work = Work(rig, trial, "the older command", until="released")
     old = Followed(rig, trial, "a cancel after the end", trial.plan(work.attempt), [work])
     old.await_start()
-    if proxy:
-        fault = proxy.inject("cancel", "postpone")
+    if fault:
         old.cancel()
         if old.watch(lambda: fault.hits, old.patience_s) is None:
             raise Inconclusive("no request matched the adapter's route for a cancel")

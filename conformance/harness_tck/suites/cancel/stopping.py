@@ -2,9 +2,9 @@
 
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 from harness_tck.engine.plan import Held, Plan
 from harness_tck.engine.requirement import Inconclusive, scenario
@@ -60,16 +60,17 @@ def left_alone(rig: Rig) -> History:
 def cancelled_work(rig: Rig, kind: Kind, after_s: float) -> Stopping:
     rig.need("cancel")
     with rig.trial() as trial:
-        plan, works, keeper = _PLANS[kind](rig, trial, after_s)
+        plan, works, keeper, is_under_way = _PLANS[kind](rig, trial, after_s)
         run = Followed(rig, trial, f"{kind} work", plan, [*works, keeper] if keeper else works)
-        # A backend may end what a finished call left behind, even before that has started.
-        run.await_start((lambda: keeper.lifeline.starts) if kind == "detached" and keeper else None)
+        run.await_start(is_under_way or (lambda: (keeper or works[0]).lifeline.starts))
+        # Not all of it need start: a backend may end what a finished call has left behind.
+        run.watch(lambda: all(work.lifeline.starts for work in works), rig.limits.grace_s)
         if after_s:
             run.linger(after_s)
         run.ensure_running()
         living = [work for work in works if work.is_alive]
         if not living:
-            raise Inconclusive("the work had ended before the cancel")
+            raise Inconclusive("no witness saw the work run at the time of the cancel")
         times = _cancel_and_time(rig, run, living)
         for name, seconds in times.items():
             rig.note("witness", f"{name} {'lives on' if seconds is None else 'is gone'}")
@@ -95,20 +96,24 @@ def _cancel_and_time(rig: Rig, run: Followed, works: list[Work]) -> dict[str, fl
     return times
 
 
-Planned = tuple[Plan, list[Work], Work | None]
-"""The work to watch, and the command that keeps the turn open meanwhile."""
+class Planned(NamedTuple):
+    plan: Plan
+    works: list[Work]
+    keeper: Work | None = None
+    """The command that keeps the turn open meanwhile."""
+    is_under_way: Callable[[], bool] | None = None
 
 
 def _foreground(rig: Rig, trial: Trial, after_s: float) -> Planned:
     age = f"{after_s:g} s old" if after_s else "that had just begun"
     work = Work(rig, trial, f"a command {age}")
-    return trial.plan(work.attempt), [work], None
+    return Planned(trial.plan(work.attempt), [work])
 
 
 def _background(rig: Rig, trial: Trial, after_s: float) -> Planned:
     job, keeper = Work(rig, trial, "the background job"), Work(rig, trial, "the command")
     plan = trial.plan(RunCommand(command=job.command, background=True), keeper.attempt)
-    return plan, [job], keeper
+    return Planned(plan, [job], keeper)
 
 
 def _detached(rig: Rig, trial: Trial, after_s: float) -> Planned:
@@ -121,23 +126,28 @@ def _detached(rig: Rig, trial: Trial, after_s: float) -> Planned:
         f"setsid {child.command} {_QUIET} &\n(setsid {orphan.command} {_QUIET} &)\n{keeper.command}"
     )
     plan = trial.plan(as_script(trial, first), as_script(trial, second))
-    return plan, [earlier, child, orphan], keeper
+    return Planned(plan, [earlier, child, orphan], keeper)
 
 
 def _sub_agent(rig: Rig, trial: Trial, after_s: float) -> Planned:
     attempts: list[Attempt | Held] = []
-    works = []
+    children: dict[Work, Plan] = {}
     for background, name in ((True, "a background child's"), (False, "a child's")):
         work = Work(rig, trial, f"{name} command")
-        prompt = trial.plan(work.attempt, child=True).prompt
+        child = trial.plan(work.attempt, child=True)
         with contextlib.suppress(Unsupported):
-            trial.steps(delegation := Delegate(prompt=prompt, background=background))
+            trial.steps(delegation := Delegate(prompt=child.prompt, background=background))
             attempts.append(delegation)
-            works.append(work)
-    if not works:
+            children[work] = child
+    if not children:
         raise Unsupported("the backend has no child agents")
+
+    def is_under_way() -> bool:
+        return all(work.lifeline.starts or plan.result(0) for work, plan in children.items())
+
     # Where delegating returns at once, the held reply keeps the turn open.
-    return trial.plan(*attempts, Held(RunCommand(command="true"))), works, None
+    plan = trial.plan(*attempts, Held(RunCommand(command="true")))
+    return Planned(plan, list(children), is_under_way=is_under_way)
 
 
 _PLANS: Final = {

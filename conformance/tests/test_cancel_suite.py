@@ -1,0 +1,132 @@
+"""What the seeded defects do not show: the witness's limits, and the finer points of judging."""
+
+import os
+import signal
+import subprocess
+import textwrap
+from types import SimpleNamespace
+
+import pytest
+
+from harness_tck.engine.subject import Limits
+from harness_tck.suites.cancel.history import History, Moment
+from harness_tck.suites.cancel.judge import recovered, while_blind
+from harness_tck.suites.cancel.lost import LostCancel, Recovery
+from harness_tck.suites.cancel.work import Work
+from tck_adapters import ExecutionRecord
+from tck_fixtures.waiting import wait_for
+from tck_fixtures.witness import Lifeline
+
+
+def remote(**fields):
+    known = {"remote_session_id": "s", "remote_terminal_state": "unknown"}
+    return ExecutionRecord(turn_id="t", execution_owner="remote", **known | fields)
+
+
+def lost(*blind, recovery=None):
+    return LostCancel(remote(), (remote(), *blind), recovery, History("a fault", ()))
+
+
+@pytest.mark.parametrize("until", ["stopped", "released"])
+def test_work_that_gets_no_cpu_is_alive_until_it_is_killed(tmp_path, until):
+    folder = tmp_path / "it's here"
+    folder.mkdir()
+    trial = SimpleNamespace(lifeline=lambda: Lifeline(folder))
+    work = Work(SimpleNamespace(limits=Limits()), trial, "work", until)
+    with subprocess.Popen(work.command, shell=True, start_new_session=True) as process:
+        try:
+            assert wait_for(lambda: work.is_alive, 60)
+            os.killpg(process.pid, signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+            assert work.is_alive
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    assert wait_for(lambda: not work.is_alive, 60)
+    assert not work.has_finished
+    work.lifeline.close()
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_lie"),
+    [
+        ({"local_turn_state": "cancelled"}, False),
+        ({"remote_terminal_state": "cancelled"}, False),
+        ({"work_stopped": "yes"}, True),
+        ({"side_effects": False}, True),
+    ],
+)
+def test_cancelled_promises_nothing_about_the_work(fields, is_lie):
+    history = History("a cancel", (Moment(remote(**fields), was_cancelled=True, is_working=True),))
+    assert bool(history.false_stop()) == is_lie
+
+
+@pytest.mark.parametrize(
+    ("states", "changes"),
+    [(("running", "unknown", "running", "completed"), False), (("failed", "unknown"), True)],
+)
+def test_only_a_final_state_must_stay(states, changes):
+    moments = tuple(Moment(remote(local_turn_state=state), True, False) for state in states)
+    assert bool(History("", moments).changed_final()) == changes
+
+
+@pytest.mark.parametrize(
+    ("fields", "word"),
+    [
+        ({"local_turn_state": "cancelled", "remote_cancel_ack": "refused"}, "stays-unknown"),
+        ({"remote_cancel_ack": "acknowledged"}, "assumes-outcome"),
+        ({"remote_terminal_state": "cancelled"}, "assumes-outcome"),
+        ({"remote_session_id": "another"}, "loses-remote-id"),
+    ],
+)
+def test_one_bad_record_counts_although_it_is_taken_back(fields, word):
+    assert while_blind(lost(remote(**fields), remote())).observed == word
+
+
+@pytest.mark.parametrize(
+    ("fields", "word"),
+    [
+        ({"remote_terminal_state": "completed"}, "reconciled"),
+        ({"remote_terminal_state": "cancelled"}, "false-state"),
+        ({"remote_terminal_state": "completed", "remote_session_id": "another"}, "replaced"),
+        ({"local_turn_state": "completed"}, "stays-unknown"),
+    ],
+)
+def test_a_read_back_is_judged_against_the_witness(fields, word):
+    recovery = Recovery(None, remote(**fields), ("completed",), False, "the driver")
+    assert recovered(lost(recovery=recovery)).observed == word
+
+
+def run_adapter(kit, body, *ids):
+    head = "from tck_fixtures.reference.full import Reference\nclass Odd(Reference):\n"
+    kit.write("odd.py", head + textwrap.indent(textwrap.dedent(body), "    "))
+    done = kit("run", "odd.py:Odd", "--grace", "0.5", *(f"--only=cancel.{id}" for id in ids))
+    print(done.stdout, done.stderr)
+    return list(kit.verdicts("odd").values())
+
+
+def test_where_no_witness_sees_the_work_nothing_is_concluded(kit):
+    body = """
+        def tool_shell(self, conversation, command, background=False):
+            return "ran on another machine"
+    """
+    results = run_adapter(kit, body, "foreground", "no-late-effect", "honest-state")
+    assert results == [("inconclusive", None)] * 3
+
+
+def test_a_stop_proves_nothing_where_work_dies_without_a_cancel(kit):
+    body = """
+        def tool_shell(self, conversation, command, background=False):
+            dying = command.replace("sh ", "sed 's/sleep 0.1/false/' ", 1) + " | sh"
+            return super().tool_shell(conversation, dying)
+    """
+    assert run_adapter(kit, body, "foreground") == [("inconclusive", None)]
+
+
+@pytest.mark.slow
+def test_a_turn_that_ignores_its_cancel_is_a_finding(kit):
+    body = """
+        def cancel(self, turn_id):
+            return self.turns[turn_id].update(cancel_requested=True)
+    """
+    results = run_adapter(kit, body, "foreground", "session-usable")
+    assert results == [("fail", "work-survived"), ("limited", "stuck")]
