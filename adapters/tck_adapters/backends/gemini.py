@@ -10,8 +10,6 @@ _DENY_BLOCKS: Final = {
     "source": "https://github.com/google-gemini/gemini-cli/blob/main/docs/reference/policy-engine.md",
     "note": "With `deny`, the tool call is blocked and is not executed.",
 }
-_DEFAULTS: Final = ".harness-tck/gemini-defaults.json"
-"""Read as the system's defaults, so any settings file of the user's wins."""
 _POLICY: Final = ".harness-tck/gemini-policy.toml"
 
 
@@ -26,20 +24,18 @@ _PROFILE: Final[dict[str, Any]] = {
     "env": {
         "GOOGLE_GEMINI_BASE_URL": "{model_url}",
         "GEMINI_API_KEY": "{api_key}",
-        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": f"{{home}}/{_DEFAULTS}",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_CLI_NO_RELAUNCH": "true",  # or it starts twice, only to raise its memory limit
         "NODE_COMPILE_CACHE": "{cache}",
     },
     "home_files": {
-        _DEFAULTS: {
+        ".gemini/settings.json": {
             "general": {"enableAutoUpdate": False},
             "privacy": {"usageStatisticsEnabled": False},
-            "security": {
-                "auth": {"selectedType": "gemini-api-key"},
-                "folderTrust": {"enabled": False},
-            },
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
             "telemetry": {"enabled": False},
-            "tools": {"allowed": ["invoke_agent"]},
+            # Over ACP, delegating is denied in the default mode unless the child is allowed by name.
+            "tools": {"allowed": ["generalist"]},
         }
     },
     "tools": {

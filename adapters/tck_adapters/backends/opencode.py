@@ -37,7 +37,7 @@ _PROFILE: Final[dict[str, Any]] = {
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
     },
     "tools": {
-        "shell": tool("bash", command="{command}"),
+        "shell": tool("bash", command="{command}", timeout=600_000),
         "write": tool("write", filePath="{path}", content="{content}"),
         "edit": tool("edit", filePath="{path}", oldString="{old}", newString="{new}"),
         "read": tool("read", filePath="{path}"),
