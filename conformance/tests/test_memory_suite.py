@@ -18,7 +18,13 @@ from tck_adapters import Description, IngestionPath, Ontology
 from tck_adapters.backend import Backend
 from tck_fixtures.reference.memory import ReferenceMemory
 
-STRICT = ("strict-signature", "strict-undeclared", "strict-propagation", "rejected-has-no-effect")
+STRICT = (
+    "strict-signature",
+    "strict-undeclared",
+    "strict-propagation",
+    "rejected-has-no-effect",
+    "random-strict",
+)
 
 
 def judged(backend, scratch, only="*"):
@@ -82,7 +88,7 @@ class DocumentsKeeping(Keeps):
 
 def test_a_script_error_is_an_error_even_if_the_backend_carries_on(tmp_path):
     outcomes = short_of_pass("SwallowsScriptErrors", tmp_path)
-    assert list(outcomes.values()) == ["error"] * 13
+    assert list(outcomes.values()) == ["error"] * 14
 
 
 @pytest.mark.parametrize(
@@ -90,7 +96,7 @@ def test_a_script_error_is_an_error_even_if_the_backend_carries_on(tmp_path):
     [
         ("NoFlag", STRICT),
         ("NoOntology", (*STRICT, "lenient-signature", "same-batch")),
-        ("AlwaysStrict", ("lenient-signature",)),
+        ("AlwaysStrict", ("lenient-signature", "random-ontology")),
     ],
 )
 def test_what_a_path_does_not_take_is_unsupported(tmp_path, variant, unsupported):

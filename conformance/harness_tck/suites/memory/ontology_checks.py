@@ -66,8 +66,9 @@ class Probed:
         return max((each.fate for each in self.of(flaw)), key=_FATES.index)
 
     def finding(self, word: str, witnessed: str) -> Finding:
-        details = {"unconstrained": [*self.unconstrained]} if self.unconstrained else {}
-        return Finding(word, witnessed, _CONTROL, details={**details})
+        if not self.unconstrained:
+            return Finding(word, witnessed, _CONTROL)
+        return Finding(word, witnessed, _CONTROL, details={"unconstrained": [*self.unconstrained]})
 
 
 def _episode(cast: Cast, relation: str) -> dict[Fact, Flaw | None]:

@@ -131,20 +131,20 @@ def difference(history: History, path: IngestionPath, strict: bool, got: Snapsho
 @dataclass(frozen=True)
 class Search:
     tried: int
-    smallest: tuple[History, str] | None = None
+    difference: str | None = None
+    """In the smallest history found that has one."""
 
 
 @scenario
 def generated(rig: Rig, strictness: Strictness) -> Search:
     path = rig.observe(ingestion_path())
-    if strictness not in (path.strictness or ("lenient",)):
-        return Search(tried=0)
+    # A path that takes no ontology still has histories, which are lenient.
+    mode = None if strictness == "lenient" and not path.strictness else strictness
     tried: list[History] = []
     broken: list[ScriptError] = []
 
     def fault_in(history: History) -> str | None:
         tried.append(history)
-        mode = strictness if path.strictness else None
         with empty_store(rig, mode, history.ontology, quiet=True) as store:
             try:
                 got = history.play(store)
@@ -157,28 +157,44 @@ def generated(rig: Rig, strictness: Strictness) -> Search:
     found = falsify(cases, fault_in, run_seed=rig.limits.seed, examples=_EXAMPLES, shrinks=_SHRINKS)
     if broken:  # also where a difference had been found before it
         raise broken[0]
-    if found:
-        rig.note("check", f"relations: {found[0].ontology.relations}")
-        for number, call in enumerate(found[0].calls, 1):
-            for episode in call:
-                told = (f"{each.text} from {each.valid_at:%Y}" for each in episode)
-                rig.note("check", f"call {number}: {'; '.join(told)}")
-    return Search(len(tried), found)
+    if found is None:
+        return Search(len(tried))
+    history, fault = found
+    rig.note("check", f"relations: {history.ontology.relations}")
+    for number, call in enumerate(history.calls, 1):
+        for episode in call:
+            told = (f"{each.text} from {each.valid_at:%Y}" for each in episode)
+            rig.note("check", f"call {number}: {'; '.join(told)}")
+    return Search(len(tried), fault)
+
+
+def _finding(search: Search) -> Finding:
+    control = "the reference memory was given the same histories"
+    if search.difference:
+        return Finding("differs", search.difference, control)
+    return Finding("same", f"{search.tried} histories gave the same graph", control)
 
 
 @requirement(
     "memory.random-ontology",
-    "Generated ontologies and histories give the same graph as the reference memory.",
-    words=("same", "differs-when-strict", "differs"),
-    needs=[generated("lenient"), generated("strict")],
+    "Without strict, generated ontologies and histories give the reference memory's graph.",
+    words=("same", "differs"),
+    needs=[generated("lenient")],
 )
-def random_ontology(lenient: Search, strict: Search) -> Finding:
+def random_ontology(search: Search) -> Finding:
     """hypothesis makes up an ontology, unless the user gave theirs, and three calls with rivals in
-    any order, mismatches and undeclared relations. The reference memory gets the same, with the
-    stages that the path has. Endpoints, relations, dates and what is current must all agree."""
-    control = "the reference memory was given the same histories"
-    for word, search in (("differs", lenient), ("differs-when-strict", strict)):
-        if search.smallest:
-            return Finding(word, search.smallest[1], control)
-    witnessed = f"{lenient.tried} lenient and {strict.tried} strict histories gave the same graph"
-    return Finding("same", witnessed, control)
+    any order, mismatches and undeclared relations. Endpoints, relations, dates and what is current
+    must all agree with the reference memory. Only the name of a stored mismatch may differ."""
+    return _finding(search)
+
+
+@requirement(
+    "memory.random-strict",
+    "Under strict, generated ontologies and histories give the reference memory's graph.",
+    words=("same", "differs"),
+    needs=[generated("strict")],
+)
+def random_strict(search: Search) -> Finding:
+    """The histories of `memory.random-ontology`, with the flag. The reference memory is strict in
+    the stages that the path has."""
+    return _finding(search)
