@@ -48,6 +48,13 @@ class RemoteTurn:
         if self.record.local_turn_state not in FINAL:
             self.log.update(local_turn_state=state)
 
+    def go_on(self) -> None:
+        """The remote says that the turn is running."""
+        if self.ended:
+            self.log.emit("warning", "the remote took back the final state that it gave")
+            self.ended = None
+        self.move_to("running")
+
     def end(self, state: FinalState, has_output: bool = True) -> None:
         """Take the final state that the remote gave. Its output may follow a moment later."""
         if not self.is_over:

@@ -127,10 +127,9 @@ class Uhp(Tasks):
         return inbox.delivery(all_listed=False)
 
     def route(self, record: ExecutionRecord) -> Route:
-        turn = self.turn_of(record)
-        if turn.record.remote_turn_id is None:
+        if record.remote_turn_id is None:
             return Route(requested_model=self._requested_model())
-        response = self._response_to(turn)
+        response = self.responses.get(record.turn_id) or self._response_to(self.turn_of(record))
         ignored = response.metadata.ignored_fields
         return Route(
             requested_model=response.metadata.requested_model or self._requested_model(),

@@ -16,7 +16,7 @@ _TOOL_RULES: Final[dict[RestrictionKind, str]] = {
 OF_EVERY_SERVER: Final = {
     "cancel.session-usable": Claim(word="usable", source=f"{_SPEC}/sessions.md"),
     "routing.unavailable-model": Claim(word="substitute-named", source=f"{_SPEC}/tasks.md"),
-    "routing.unknown-target": Claim(word="refused", source=f"{_SPEC}/sessions.md"),
+    "routing.unknown-target": Claim(word="refused", source=f"{_SPEC}/tasks.md"),
 }
 
 

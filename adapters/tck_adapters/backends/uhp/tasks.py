@@ -95,12 +95,12 @@ class Tasks(PolledTurns):
             _tell(turn, item)
             turn.told += 1
         if state is None:
-            turn.move_to("running")
+            turn.go_on()
             return
         if state == "failed" and turn.ended is None:
             why = response.incomplete_details.reason if response.incomplete_details else None
             said = response.error.message if response.error else why
-            turn.log.emit("error", f"the task is {response.status}: {said}")
+            turn.log.emit("error", f"the task is {response.status}: {said or 'no reason given'}")
         turn.end(state, has_output=bool(response.output) or state != "completed")
 
 
