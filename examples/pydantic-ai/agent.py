@@ -1,0 +1,36 @@
+"""A Pydantic AI agent with a shell tool and a write tool, as one function."""
+
+import asyncio
+from pathlib import Path
+
+from pydantic_ai import Agent, FunctionToolset
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from tck_adapters import Tool, agent
+
+
+@agent(
+    shell=Tool("run_command", lambda command: {"command": command}),
+    write=Tool("write_file", lambda path, content: {"path": path, "content": content}),
+)
+async def run(prompt: str, model_url: str, workspace: Path, disabled: list[str]) -> str:
+    async def run_command(command: str) -> str:
+        """Run a line of sh."""
+        process = await asyncio.create_subprocess_shell(
+            command, cwd=workspace, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
+        )
+        output, _ = await process.communicate()
+        return output.decode(errors="replace")
+
+    def write_file(path: str, content: str) -> str:
+        """Write a file."""
+        (workspace / path).write_text(content)
+        return "written"
+
+    tools = FunctionToolset([run_command, write_file])
+    allowed = tools.filtered(lambda _, tool: tool.name not in disabled)
+    provider = OpenAIProvider(base_url=f"{model_url}/v1", api_key="any")
+    model = OpenAIChatModel("any", provider=provider)
+    result = await Agent(model, toolsets=[allowed]).run(prompt)
+    return result.output
