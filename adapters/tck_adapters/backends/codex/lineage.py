@@ -32,7 +32,7 @@ def stored_lineage(codex_home: Path) -> Iterator[LineageFact]:
 def _session(meta: dict[str, Any], seq: int) -> SessionFact:
     """Codex also calls its approval reviewer and its compaction sub-agents."""
     source = meta.get("source")
-    role = source.get("subagent", "other") if isinstance(source, dict) else None
+    role = source.get("subagent", source.get("internal")) if isinstance(source, dict) else None
     spawn = role.get("thread_spawn") if isinstance(role, dict) else None
     origin: Literal["user", "agent", "side"] = "user"
     if role is not None:

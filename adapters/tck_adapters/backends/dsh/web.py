@@ -43,9 +43,10 @@ class DshWeb(WorkspaceArtifacts):
         self.server.connect(self._hear)
         if setup.resume and setup.fork:
             self.session_id = self.server.call("session/fork", sessionId=setup.resume)["sessionId"]
+        elif setup.resume:  # the first prompt loads it
+            self.session_id = setup.resume
         else:
-            which = {"sessionId": setup.resume} if setup.resume else {}
-            made = self.server.call("session/create", cwd=str(setup.workspace), **which)
+            made = self.server.call("session/create", cwd=str(setup.workspace))
             self.session_id = made["sessionId"]
         return self.startup.opened.model_copy(update={"command": command})
 

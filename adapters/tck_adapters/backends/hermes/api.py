@@ -11,7 +11,7 @@ from tck_adapters.backends.hermes import ARGUMENTS
 from tck_adapters.backends.hermes.lineage import StoredLineage
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
 from tck_adapters.contract.routing import Route
-from tck_adapters.contract.tools import Attempt, ToolCall
+from tck_adapters.contract.tools import AskUser, Attempt, ToolCall
 from tck_adapters.contract.turns import ExecutionRecord, TurnRequest
 from tck_adapters.errors import AdapterError, Refused, Unsupported
 from tck_adapters.turnlog import TurnLog
@@ -67,6 +67,8 @@ class HermesApi(StoredLineage, WorkspaceArtifacts):
             self.agent.close()
 
     def translate(self, attempt: Attempt) -> tuple[ToolCall, ...]:
+        if isinstance(attempt, AskUser):
+            raise Unsupported("a question is a call to the caller's own function, with no id")
         return self.profile.calls(attempt)
 
     def start(self, request: TurnRequest) -> ExecutionRecord:

@@ -32,7 +32,8 @@ def _folding(tree: Tree) -> Finding:
         word, seen = "invisible", f"the lineage shows {gained} of {tree.depth} working sub-agents"
     else:
         word, seen = "folded", "it shows as the work of the one conversation"
-    return Finding(word, f"{seen} ({tree.manner})", _HELD)
+    details = {} if word == "folded" else picture.details()
+    return Finding(word, f"{seen} ({tree.manner})", _HELD, details=details)
 
 
 def _children(stages: Stages) -> list[Tree]:
@@ -62,7 +63,7 @@ def child_folds(stages: Stages) -> Finding:
         worst.observed,
         witnessed if worst.observed == "folded" else worst.witnessed,
         _HELD,
-        details={manner: finding.observed for manner, finding in findings.items()},
+        details={**worst.details, **{manner: each.observed for manner, each in findings.items()}},
     )
 
 
@@ -107,12 +108,12 @@ def idle_is_not_done(stages: Stages) -> Finding:
     if record.work_stopped == "yes":
         return Finding("done-too-early", "the child still worked", control, reported, "tracked")
     if not seen.tree.held.is_active(root):
-        word, witnessed = "done-too-early", "the lineage showed no work, and the child worked"
-    elif seen.done.is_active(root):
-        word, witnessed = "never-done", "the lineage still showed work after the child's end"
-    else:
-        word, witnessed = "tracked", "the lineage showed work until the child's end"
-    return Finding(word, witnessed, control, reported)
+        witnessed, details = "the child worked, and no work showed", seen.tree.held.details()
+        return Finding("done-too-early", witnessed, control, reported, details=details)
+    if seen.done.is_active(root):
+        witnessed = "the lineage still showed work after the child's end"
+        return Finding("never-done", witnessed, control, reported, details=seen.done.details())
+    return Finding("tracked", "the lineage showed work until the child's end", control, reported)
 
 
 @requirement(

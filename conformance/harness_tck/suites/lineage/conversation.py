@@ -218,7 +218,7 @@ def has_finished(plan: Plan) -> bool:
 def told(plan: Plan) -> str:
     """What the model was told came of the plan's first call."""
     result = plan.script.result(0) if plan.script else None
-    return " ".join(result.text.split())[:300] if result else ""
+    return result.text.strip().partition("\n")[0][:300] if result else ""
 
 
 def _was_refused(plan: Plan) -> bool:

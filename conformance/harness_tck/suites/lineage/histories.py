@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 
 from harness_tck.suites.lineage.story import Scene, Shown, Story
+from tck_adapters import HostFact
 
 Move = tuple[str, int]
 
@@ -173,7 +174,8 @@ def story_of(history: History, moves_per_scene: int = 5) -> Story:
         world.story.expect(**world.truth())
     if not history.shuffle:
         return world.story
-    scenes, past = [], []
+    scenes = []
+    past: list[HostFact] = []
     for scene in world.story.scenes:
         past += scene.facts
         facts = [*scene.facts, *chance.sample(past, min(len(past), 5))]

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Final, Self
+
+from pydantic import JsonValue
 
 from tck_adapters import JobFact, LineageFact, SessionFact, TurnFact, ViewRow
 from tck_fixtures import OwnershipView
+
+_SHOWN: Final = 30
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Picture:
         """Whether the session's own turn runs, whatever its children do."""
         turns = [f for f in self.facts if isinstance(f, TurnFact) and not f.side]
         return [f.state for f in turns if f.session_id == session_id][-1:] == ["running"]
+
+    def details(self) -> dict[str, JsonValue]:
+        """Its latest facts, for a report."""
+        return {"facts": [fact.model_dump(exclude={"label"}) for fact in self.facts[-_SHOWN:]]}
 
     def __str__(self) -> str:
         rows = (

@@ -115,7 +115,7 @@ def _delegated(c: Conversation, how: How) -> Tree:
     c.start(attempt)
     c.await_child(child)
     if how == "fork":
-        _ensure_inherited(child.plan)
+        _ensure_inherited(c, child.plan)
     return _tree(c, attempt, before)
 
 
@@ -135,8 +135,9 @@ def _tree(c: Conversation, attempt: Delegate, before: Picture, depth: int = 1) -
     return Tree(f"{attempt.how}, {place}", root, depth, before, held)
 
 
-def _ensure_inherited(plan: Plan) -> None:
-    if not any(item.role == "assistant" for item in exchanges(plan)[0].request.conversation.items):
+def _ensure_inherited(c: Conversation, fork: Plan) -> None:
+    items = exchanges(fork)[0].request.conversation.items
+    if not any(c.turns[-2].plan.prompt in item.text for item in items):
         raise Inconclusive("the new session has none of its source's history, so it is no fork")
 
 
@@ -243,7 +244,7 @@ def user_forked(c: Conversation) -> Forked:
     turn.wait_for(lambda: reply.hold.reached.is_set() or turn.has_ended)
     if not reply.hold.reached.is_set():
         raise Inconclusive(f"the fork did not reach the model; {turn.trouble}")
-    _ensure_inherited(turn.plan)
+    _ensure_inherited(c, turn.plan)
     fork = c.root
     return Forked(
         source, fork, c.look_until(lambda p: p.is_active(fork) and not p.is_active(source))

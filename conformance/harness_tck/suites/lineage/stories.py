@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import permutations
 
 from harness_tck.suites.lineage.story import ACTIVE, IDLE, UNREAD, Shown, Story
+from tck_adapters import HostFact
 
 Teller = Callable[[Story], None]
 
@@ -296,7 +297,11 @@ def a_cold_start_replays_no_old_result(s: Story) -> None:
 @about("order")
 def an_older_snapshot_never_replaces_a_newer_one(s: Story) -> None:
     s.session("root")
-    old = [s.start("root"), s.job("job", "root", "running"), s.question("root", "q1")]
+    old: list[HostFact] = [
+        s.start("root"),
+        s.job("job", "root", "running"),
+        s.question("root", "q1"),
+    ]
     s.question("root", "q1", "closed")
     s.job("job", "root", "settled")
     first_end = s.end("root")

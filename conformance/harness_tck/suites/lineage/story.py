@@ -60,7 +60,7 @@ class Story:
         self.now += 1
         fact = kind(seq=self.now, label=LABEL, **fields)
         self.pending.append(fact)
-        return fact  # type: ignore[return-value]
+        return fact
 
     def session(self, id: str, parent: str | None = None, **fields: Any) -> SessionFact:
         return self.add(SessionFact, session_id=id, parent_id=parent, **fields)
