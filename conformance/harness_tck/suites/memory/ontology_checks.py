@@ -32,6 +32,7 @@ _CONTROL: Final = "the valid facts of the same episodes were stored under their 
 class Probe:
     flaw: Flaw
     fact: Fact
+    call: int
     in_batch: bool
     stored_as: str | None
 
@@ -102,13 +103,13 @@ def flawed_facts(rig: Rig, strictness: Strictness) -> Probed:
             calls.append([{cast.valid(): None}, with_undeclared()])
         for call in calls:
             store.tell(*map(list, call))
-        told = [(f, flaw, len(c) > 1) for c in calls for e in c for f, flaw in e.items()]
+        told = [(f, flaw, n) for n, c in enumerate(calls) for e in c for f, flaw in e.items()]
         stored = store.read(*(each for each, flaw, _ in told if flaw is None))
     probes = []
-    for each, flaw, in_batch in told:
+    for each, flaw, number in told:
         stored_as = _relation_of(each, stored)
         if flaw:
-            probes.append(Probe(flaw, each, in_batch, stored_as))
+            probes.append(Probe(flaw, each, number, len(calls[number]) > 1, stored_as))
         elif stored_as != each.relation:
             raise Inconclusive(f"the valid fact '{each.text}' was stored as {stored_as}")
     free = [name for name in ontology.relations if not mismatched_types(ontology, name)]
@@ -145,8 +146,8 @@ def _under_strict(strict: Probed, flaw: Flaw) -> Finding:
 
 def _lost_flag(strict: Probed, flaw: Flaw) -> bool:
     """A stage that drops some facts of a call has the flag, however poor its check."""
-    calls = ([p for p in strict.of(flaw) if p.in_batch == in_batch] for in_batch in (False, True))
-    return any(call and all(each.stored_as for each in call) for call in calls)
+    probes = strict.of(flaw)
+    return bool({each.call for each in probes} - {p.call for p in probes if not p.stored_as})
 
 
 @requirement(
