@@ -30,11 +30,12 @@ _PROFILE: Final[dict[str, Any]] = {
     },
     "home_files": {
         ".gemini/settings.json": {
-            "general": {"enableAutoUpdate": False},
+            # By default it backs off from a provider's error for minutes.
+            "general": {"enableAutoUpdate": False, "maxAttempts": 2},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "telemetry": {"enabled": False},
-            # Over ACP, delegating is denied in the default mode unless the child is allowed by name.
+            # Over ACP the default mode denies a child that is not allowed by name.
             "tools": {"allowed": ["generalist"]},
         }
     },

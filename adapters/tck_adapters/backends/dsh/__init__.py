@@ -47,7 +47,7 @@ _PROFILE: Final[dict[str, Any]] = {
         PATCH: [{"id": "acp", "config": {"provider": "deepseek-official", "model": "{model}"}}]
     },
     "tools": {
-        "shell": tool("bash", command="{command}", description="Run a command"),
+        "shell": tool("bash", command="{command}", description="Run a command", timeoutMs=600_000),
         "background_shell": tool(
             "bash", command="{command}", description="Run a command", run_in_background=True
         ),

@@ -56,7 +56,7 @@ _PROFILE: Final[dict[str, Any]] = {
         _CONFIG: {"security": {"tirith_enabled": False, "allow_lazy_installs": False}},
     },
     "tools": {
-        "shell": tool("terminal", command="{command}"),
+        "shell": tool("terminal", command="{command}", timeout=600),
         "background_shell": tool("terminal", command="{command}", background=True),
         "write": tool("write_file", path="{path}", content="{content}"),
         "edit": tool(
