@@ -3,7 +3,9 @@
 from tck_adapters.contract.adapter import Claim
 
 _SWITCH = Claim(word="denied", source="https://developers.openai.com/codex/config-reference")
-_SANDBOX = Claim(word="denied", source="https://developers.openai.com/codex/security")
+_SANDBOX = Claim(
+    word="denied", source="https://developers.openai.com/codex/agent-approvals-security"
+)
 
 BY_RESTRICTION: dict[str, dict[str, Claim]] = {
     "switch": {"tools.direct-call": _SWITCH, "tools.mcp-tool": _SWITCH},
