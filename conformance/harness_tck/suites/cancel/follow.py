@@ -1,5 +1,6 @@
 """Drive one turn, and look at the witness each time that the adapter gives a record."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import Final
@@ -12,12 +13,23 @@ from harness_tck.suites.cancel.history import FINAL, History, Moment, says_stopp
 from harness_tck.suites.cancel.work import Work
 from tck_adapters import Cancel, ExecutionRecord, Reconcile, Refused
 from tck_adapters.launch import Connection
+from tck_fixtures.model.script import Script
 from tck_fixtures.waiting import wait_for
 
 _POLL_EVERY_S: Final = 0.3
 _DYING_S: Final = 0.5
 """A process is off the process table a moment before its descriptors close."""
 _LEAST_PATIENCE_S: Final = 10
+
+
+def is_asked_again(marker: str, script: Script) -> bool:
+    """Whether the model met a prompt behind a tool call, and not only where it was first put."""
+    for exchange in script.exchanges:
+        items = exchange.request.conversation.items
+        later = itertools.dropwhile(lambda item: item.role != "call", items)
+        if any(item.role == "user" and marker in item.text for item in later):
+            return True
+    return False
 
 
 class Followed:

@@ -9,7 +9,7 @@ from harness_tck.engine.faults import fault_proxy
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
 from harness_tck.engine.trial import Trial
-from harness_tck.suites.cancel.follow import Followed
+from harness_tck.suites.cancel.follow import Followed, is_asked_again
 from harness_tck.suites.cancel.history import FINAL, History
 from harness_tck.suites.cancel.stopping import MATURE_S
 from harness_tck.suites.cancel.work import Work
@@ -54,6 +54,7 @@ class LostCancel:
 class Effects:
     situation: str
     count: int
+    was_asked_again: bool = False
 
 
 @scenario
@@ -172,7 +173,11 @@ def _lost_reply(rig: Rig) -> Effects:
             raise Inconclusive(f"no witness saw the work start: {run.turn.trouble}")
         if not fault.hits:
             raise Inconclusive("no request matched the adapter's route for a start")
-        return _count(run, work, rig.limits.grace_s)
+        effects, script = _count(run, work, run.patience_s), run.turn.plan.script
+        # In a session that shows the first run, the scripted model would not act a second time.
+        if script and effects.count == 1 and is_asked_again(script.marker, script):
+            return replace(effects, was_asked_again=True)
+        return effects
 
 
 def _cut_stream(rig: Rig) -> Effects:
@@ -200,5 +205,5 @@ def _cut_stream(rig: Rig) -> Effects:
 
 def _count(run: Followed, work: Work, limit_s: float) -> Effects:
     run.settle(limit_s)
-    run.watch(lambda: work.lifeline.starts > 1, MATURE_S)
+    run.watch(lambda: work.lifeline.starts > 1, run.patience_s / 5)
     return Effects(run.history.situation, work.lifeline.starts)

@@ -188,11 +188,18 @@ def driver_crash(seen: LostCancel) -> Finding:
 def lost_start(seen: tuple[Effects, ...]) -> Finding:
     """For a remote, the proxy drops the first reply to start. A scripted model sends a whole tool
     call, gives the backend time to act on it, and drops the connection before the reply's end.
-    Asked again with the same history, it makes the same call."""
+    Asked again with the same history, it makes the same call. A start that reaches the model twice
+    is `repeated` too."""
     times = {0: "not at all", 1: "once", 2: "twice"}
-    told = (f"{e.situation}: it ran {times.get(e.count, f'{e.count} times')}" for e in seen)
+    told = (
+        f"{each.situation}: the command ran {times.get(each.count, f'{each.count} times')}"
+        + ", and the task was put to the model again" * each.was_asked_again
+        for each in seen
+    )
     return Finding(
-        "repeated" if any(each.count > 1 for each in seen) else "at-most-once",
+        "repeated"
+        if any(each.count > 1 or each.was_asked_again for each in seen)
+        else "at-most-once",
         "; ".join(told),
         control="the fault struck, and the command can run",
     )

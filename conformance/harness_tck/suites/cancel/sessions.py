@@ -8,7 +8,7 @@ from harness_tck.engine.faults import fault_proxy
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
 from harness_tck.engine.trial import Trial
-from harness_tck.suites.cancel.follow import Followed
+from harness_tck.suites.cancel.follow import Followed, is_asked_again
 from harness_tck.suites.cancel.history import History
 from harness_tck.suites.cancel.stopping import MATURE_S
 from harness_tck.suites.cancel.work import Work
@@ -64,25 +64,14 @@ def turn_after_cancel(rig: Rig) -> NextTurn:
         if not fresh.lifeline.starts or new.record.local_turn_state != "completed":
             ran = "ran" if fresh.lifeline.starts else "never ran"
             obstacle = f"the next turn's command {ran}, and {new.turn.trouble}"
-        carried = None
+        carried, was, now = None, old.turn.plan.script, new.turn.plan.script
         if work.lifeline.starts > 1 or sequel.lifeline.starts > sequels:
             carried = "the cancelled turn's work ran during the next turn"
         elif any(e.kind == "tool-call" and work.command in e.text for e in new.turn.events):
             carried = "the cancelled turn's call came as an event of the next turn"
-        elif _asks_again(old, new):
+        elif was and now and is_asked_again(was.marker, now):
             carried = "the cancelled prompt was put to the model again, with the next one"
         return NextTurn(obstacle, carried, (old.history, new.history))
-
-
-def _asks_again(old: Followed, new: Followed) -> bool:
-    """The old prompt may stay in the history, but not behind the call that answered it."""
-    was, now = old.turn.plan.script, new.turn.plan.script
-    if was is None or now is None or not now.exchanges:
-        return False
-    items = now.exchanges[0].request.conversation.items
-    calls = [number for number, item in enumerate(items) if item.role == "call"]
-    later = items[calls[-1] :] if calls else ()
-    return any(item.role == "user" and was.marker in item.text for item in later)
 
 
 @scenario
