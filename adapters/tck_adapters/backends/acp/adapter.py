@@ -96,7 +96,7 @@ class AcpAgent(WorkspaceArtifacts):
     async def _prompt(self, session_id: str, request: TurnRequest, log: TurnLog) -> None:
         state = "failed"
         try:
-            prompt = [TextContentBlock(type="text", text=request.prompt)]
+            prompt: list[Any] = [TextContentBlock(type="text", text=request.prompt)]
             reply = await self.agent.connection.prompt(session_id=session_id, prompt=prompt)
             if (state := _STATES.get(reply.stop_reason, "failed")) == "failed":
                 log.emit("error", f"the agent stopped early: {reply.stop_reason}")

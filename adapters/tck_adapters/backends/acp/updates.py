@@ -34,8 +34,8 @@ class Listener:
             given = update.title if update.raw_input is None else json.dumps(update.raw_input)
             log.emit("tool-call", given, tool=update.title, call_id=update.tool_call_id)
         if kind in ("tool_call", "tool_call_update") and update.status in ("completed", "failed"):
-            blocks = (getattr(part, "content", None) for part in update.content or ())
-            text = "\n".join(block.text for block in blocks if hasattr(block, "text"))
+            blocks = (part.content for part in update.content or () if part.type == "content")
+            text = "\n".join(block.text for block in blocks if block.type == "text")
             is_error = update.status == "failed"
             log.emit("tool-result", text, call_id=update.tool_call_id, is_error=is_error)
 

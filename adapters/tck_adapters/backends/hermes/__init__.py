@@ -73,6 +73,14 @@ _PROFILE: Final[dict[str, Any]] = {
 }
 _COMMAND_RULE: Final = _config(approvals={"deny": ["{name} *"]})
 _DIRECT: Final = ("tools.direct-call", "tools.file-write")
+_API: Final[dict[str, Any]] = {
+    "restrict": {
+        "shell": _arguments(disabled_toolsets=["{tool}"]),
+        "write": _arguments(disabled_toolsets=["file"]),
+        "command": _COMMAND_RULE,
+    },
+    "claims": dict.fromkeys(_DIRECT, _ARGUMENT_REMOVES),
+}
 
 HERMES: Final = Backend(
     name="hermes",
@@ -81,15 +89,7 @@ HERMES: Final = Backend(
     package=Package(name="hermes-agent", version="0.19.0", extras=("acp",), python=">=3.11,<3.14"),
     process="fresh",
     binary_is_python=True,
-    options=_PROFILE
-    | {
-        "restrict": {
-            "shell": _arguments(disabled_toolsets=["{tool}"]),
-            "write": _arguments(disabled_toolsets=["file"]),
-            "command": _COMMAND_RULE,
-        },
-        "claims": dict.fromkeys(_DIRECT, _ARGUMENT_REMOVES),
-    },
+    options=_PROFILE | _API,
 )
 _ACP: Final[dict[str, Any]] = {
     "command": ["hermes", "acp"],
