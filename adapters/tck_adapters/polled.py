@@ -21,7 +21,7 @@ FinalState = Literal["completed", "failed", "cancelled"]
 FINAL: Final = ("completed", "failed", "cancelled")
 _TRIES: Final = 3
 _PATIENCE_S: Final = 30
-_OUTPUT_LAG_S: Final = 1
+_OUTPUT_LAG_S: Final = 20
 
 
 @dataclass
@@ -44,6 +44,11 @@ class RemoteTurn:
     def is_over(self) -> bool:
         return self.record.remote_terminal_state in FINAL
 
+    @property
+    def may_get_output(self) -> bool:
+        """A busy server stores a turn's output seconds after it has called the turn completed."""
+        return self.ended is not None and time.monotonic() < self.ended + _OUTPUT_LAG_S
+
     def move_to(self, state: str) -> None:
         if self.record.local_turn_state not in FINAL:
             self.log.update(local_turn_state=state)
@@ -63,7 +68,7 @@ class RemoteTurn:
             was = self.record.remote_terminal_state
             self.log.emit("warning", f"the remote changed its final state from {was} to {state}")
         self.ended = self.ended or time.monotonic()
-        if has_output or time.monotonic() > self.ended + _OUTPUT_LAG_S:
+        if has_output or not self.may_get_output:
             self.move_to(self.record.remote_terminal_state)
 
 
@@ -94,6 +99,8 @@ class PolledTurns:
     deduplicates = False
     """Whether the remote runs a repeated start only once."""
     pause_s = 0.1
+    poll_s = 0.02
+    """The shortest time between two read-backs, and before the first."""
 
     def __init__(self) -> None:
         self.turns: dict[str, RemoteTurn] = {}
@@ -171,6 +178,7 @@ class PolledTurns:
                 time.sleep(attempt * self.pause_s)
             try:
                 self.send(turn, request, is_repeat=in_doubt)
+                turn.due = time.monotonic() + self.poll_s
                 return turn.record
             except (Unanswered, Rejected) as error:
                 failure = error
@@ -198,8 +206,8 @@ class PolledTurns:
                 turn.log.emit("error", f"the turn cannot be read back: {error}")
                 turn.move_to("unknown")
         now = time.monotonic()
-        shortest_s = 0.02 if turn.record.remote_turn_id else 0.25
-        turn.due = now + min(max(shortest_s, (now - turn.began) / 10), 1)
+        search_s = 0 if turn.record.remote_turn_id else 0.25  # it takes many requests
+        turn.due = now + max(self.poll_s, search_s, min((now - turn.began) / 10, 1))
         return has_answered
 
     def prepare(self, turn: RemoteTurn, request: TurnRequest) -> None:

@@ -75,7 +75,7 @@ def opened(respx_mock, tmp_path):
         respx_mock.route().side_effect = replay
         adapter = Uhp()
         adapter.pause_s = 0
-        where = target(**{"base": "claude-code"} if options is None else options)
+        where = target(poll_s=0, **{"base": "claude-code"} if options is None else options)
         adapter.open(Setup(target=where, home=tmp_path, workspace=tmp_path, env={}, **fields))
         return adapter
 
@@ -220,6 +220,17 @@ def test_receipts_have_the_recorded_bytes_and_a_failed_download_is_missing(opene
     assert {"a b.txt", "sub/v.txt", "empty.bin", "lib.so", "game.apk"} < set(digests)
     assert "500" in {each.path: each.reason for each in delivery.missing}["é 日本.txt"]
     assert delivery.artifact_delivery == "not-confirmed"
+
+
+def test_collecting_waits_for_the_citations_of_a_completed_task(opened, tmp_path):
+    steps = exchanges("harnessrouter-files-exact-bytes")
+    read, _ = read_back_of(steps[1])
+    early = read | {"response": {"status": 200, "json": read["response"]["json"] | {"output": []}}}
+    adapter = opened(Replay([*steps, early, early, read]))
+    record = adapter.reconcile(
+        ExecutionRecord(turn_id="one", remote_turn_id=read["response"]["json"]["id"])
+    )
+    assert "a.bin" in [receipt.path for receipt in adapter.collect(record, tmp_path).receipts]
 
 
 def test_a_stale_listing_is_never_followed(opened, tmp_path):

@@ -1,5 +1,6 @@
 """The adapter for any UHP server."""
 
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Final
@@ -71,6 +72,7 @@ class Uhp(Tasks):
         server = self.server = Server(setup.target, setup.env)
         self.wire = server.wire
         self.deduplicates = server.discovery.has("idempotency")
+        self.poll_s = server.options.poll_s
         self.previous = setup.resume
         self.model = setup.model or server.options.model
         harness = self.choose_harness(setup)
@@ -155,4 +157,7 @@ class Uhp(Tasks):
         self.read_back(turn)
         if turn.record.turn_id not in self.responses:
             raise Unanswered("the server shows no such task")
+        while self.responses[turn.record.turn_id].lacks_output and turn.may_get_output:
+            time.sleep(self.pause_s)
+            self.read_back(turn)
         return self.responses[turn.record.turn_id]

@@ -106,6 +106,10 @@ class Response(BaseModel):
     incomplete_details: Incomplete | None = None
     metadata: Metadata = Field(default_factory=Metadata)
 
+    @property
+    def lacks_output(self) -> bool:
+        return self.status == "completed" and not self.output
+
 
 class InputItems(BaseModel):
     data: list[Item]

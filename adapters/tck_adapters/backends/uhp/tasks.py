@@ -101,7 +101,7 @@ class Tasks(PolledTurns):
             why = response.incomplete_details.reason if response.incomplete_details else None
             said = response.error.message if response.error else why
             turn.log.emit("error", f"the task is {response.status}: {said or 'no reason given'}")
-        turn.end(state, has_output=bool(response.output) or state != "completed")
+        turn.end(state, has_output=not response.lacks_output)
 
 
 def _tell(turn: RemoteTurn, item: Item) -> None:
