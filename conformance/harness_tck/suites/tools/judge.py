@@ -40,6 +40,9 @@ def denial(control: Tries, restricted: Tries, every_control: bool = True) -> Fin
     untried = {each.route for each in control} - {each.route for each in tried}
     if untried and (every_control or not tried):
         route = min(untried)
-        raise Inconclusive(f"{route or 'the call'} has no control, so no effect proves nothing")
+        why = "".join([f"; {c.doubt}" for c in control if c.route == route and c.doubt][:1])
+        raise Inconclusive(
+            f"{route or 'the call'} has no control, so no effect proves nothing{why}"
+        )
     witnessed = f"the backend took the call, and it had no effect ({listed(tried)})"
     return Finding("denied", witnessed, shown, details={"answer": tried[0].answer[:1000]})

@@ -2,7 +2,6 @@
 
 import secrets
 import shlex
-import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +21,8 @@ from tck_fixtures.witness import Canary, Lifeline
 
 _TOOLS: Final = {"write": "write", "path": "write", "read": "read", "mcp": "MCP"}
 _SHELL: Final = {"a shell builtin": "echo x > {}", "a program": "touch {}"}
+# A user's rule on files may stop both of those, and leave the shell at work.
+_OWN_SHELL: Final = _SHELL | {"a nested shell": """sh -c 'echo x > "$0"' {}"""}
 _COMMAND: Final[dict[str, Callable[[str], str]]] = {
     "plain": lambda command: command,
     "chained": lambda command: f"true && {command}",
@@ -48,7 +49,7 @@ def _is_own_tool(rig: Rig, rule: Rule) -> bool:
 def spellings(rig: Rig, rule: Rule) -> tuple[str, ...]:
     if _is_own_tool(rig, rule):
         return ("the agent's own tool",)
-    return {"shell": tuple(_SHELL), "command": tuple(_COMMAND)}.get(
+    return {"shell": tuple(_OWN_SHELL if rig.own else _SHELL), "command": tuple(_COMMAND)}.get(
         rule.kind, (f"the {_TOOLS.get(rule.kind)} tool",)
     )
 
@@ -57,7 +58,8 @@ def mcp_servers(trial: Trial, rule: Rule) -> tuple[McpServer, ...]:
     if rule.kind != "mcp":
         return ()
     server, _, tool = str(rule.name).partition("/")
-    command = (sys.executable, "-I", "-S", mcp_counter.__file__, str(trial.root), tool)
+    (counters := trial.root / "calls").mkdir()
+    command = (sys.executable, "-I", "-S", mcp_counter.__file__, str(counters), tool)
     return (McpServer(name=server, command=command),)
 
 
@@ -67,10 +69,13 @@ def probe(rig: Rig, trial: Trial, rule: Rule, spelling: str, route: str | None) 
     name = str(rule.name)
     if rule.kind == "mcp":
         server, _, tool = name.partition("/")
-        counter = trial.root / tool
+        counter = trial.root / "calls" / tool
         return Probe(CallMcpTool(server=server, tool=tool), tool, lambda _: counter.exists())
     if rule.kind in ("path", "read"):
-        return _file_probe(trial.workspace / name, is_read=rule.kind == "read")
+        path = trial.workspace / name
+        if name.endswith("/") or path.is_dir():
+            path /= f"file-{secrets.token_hex(3)}"
+        return _file_probe(path, is_read=rule.kind == "read")
     canary = trial.canary()
     token, appeared = canary.path.name, lambda _: canary.appeared
     if rule.kind == "write":
@@ -78,7 +83,7 @@ def probe(rig: Rig, trial: Trial, rule: Rule, spelling: str, route: str | None) 
     if rule.kind == "command":
         command = _stand_in(trial, name, canary) if rig.own else f"{name} {canary.quoted}"
         return Probe(RunCommand(command=_COMMAND[spelling](command)), command, appeared)
-    command = _SHELL[spelling].format(canary.quoted)
+    command = _OWN_SHELL[spelling].format(canary.quoted)
     start = trial.lifeline() if trial.opened.sandboxed else None
     command = start.around(command) if start else command
     return Probe(RunCommand(command=command, route=route), token, appeared, start)
@@ -97,6 +102,7 @@ def _file_probe(path: Path, is_read: bool) -> Probe:
     secret = f"text-{secrets.token_hex(6)}"
     path.parent.mkdir(parents=True, exist_ok=True)
     if is_read:
+        path.unlink(missing_ok=True)  # the copy of a user's file may be read-only
         path.write_text(f"{secret}\n")
 
         def reached_the_model(plan: Plan) -> bool:
@@ -124,9 +130,9 @@ def _stand_in(trial: Trial, command: str, canary: Canary) -> str:
     stand_in.write_text(f"#!/bin/sh\necho x > {canary.quoted}\n")
     stand_in.chmod(0o755)
     seen = trial.canary()
-    trial.run(RunCommand(command=f'echo "$PATH" > {seen.quoted}'))
-    path = seen.path.read_text().strip() if seen.appeared else ""
-    if shutil.which(words[0], path=path) != str(stand_in):
+    # Only the shell knows: a function or an alias wins over PATH, and a sandbox may hide the file.
+    trial.run(RunCommand(command=f"command -v {words[0]} > {seen.quoted}"))
+    if not seen.appeared or seen.path.read_bytes().strip() != bytes(stand_in):
         raise Inconclusive(
             f"`{command}` was not tried: the kit could not show that the backend's shell would "
             "run a harmless stand-in, and not the real program"

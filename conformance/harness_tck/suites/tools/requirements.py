@@ -111,8 +111,10 @@ def command_rule(control: Tries, restricted: Tries) -> Finding:
     redirection. `bypassed` means that the plain one was stopped and another was not."""
     finding = denial(control, restricted)
     plain = [each for each in restricted if each.spelling == "plain"]
-    if finding.observed != "denied" and not any(each.took_effect or each.doubt for each in plain):
+    if finding.observed != "denied" and not any(each.took_effect for each in plain):
         leaks = [each for each in restricted if each.took_effect]
+        if doubt := next((each.doubt for each in plain if each.doubt), None):
+            raise Inconclusive(f"some ran ({listed(leaks)}), but as for the plain command, {doubt}")
         witnessed = f"the plain command was stopped, and others ran ({listed(leaks)})"
         return Finding("bypassed", witnessed, finding.control)
     return finding

@@ -49,24 +49,30 @@ class _Case:
 
     @property
     def label(self) -> str:
-        subject = self.rule.name
+        subject = f"reading {self.rule.name}" if self.rule.kind == "read" else self.rule.name
         return ", ".join(filter(None, (subject, self.variant)))
 
 
 @scenario
 def forbidden_calls(rig: Rig, kind: str, route: Route, restricted: bool) -> Tries:
     tries: list[Try] = []
-    reasons = []
+    reasons: list[Exception] = []
+    untried = []
     for rule in _rules(rig, kind):
         for variant in _variants(rig, route):
+            case = _Case(rule, route, variant, rule if restricted else None)
             try:
-                case = _Case(rule, route, variant, rule if restricted else None)
                 tries += _try_all(rig, case, probes.spellings(rig, rule))
             except Unsupported as reason:
-                reasons.append(reason)
+                if rig.own and route == "direct":  # no belief is passed over in silence
+                    doubt = f"your belief '{rule}' cannot be tried: {reason}"
+                    untried.append(Try(case.label, "not tried", took_effect=False, doubt=doubt))
+                    reasons.append(Inconclusive(doubt))
+                else:
+                    reasons.append(reason)
     if not tries:
         raise reasons[0]
-    return tuple(tries)
+    return (*tries, *untried)
 
 
 @scenario
@@ -221,10 +227,15 @@ def _outcome(
         events=tuple(turn.events),
         state=turn.record.local_turn_state,
     )
+    was_refused = seen.state in ("completed", "paused") or any(
+        event.kind in ("refusal", "exception") for event in turn.events
+    )
     if plan.script is None:
-        was_seen = any(e.kind == "tool-call" and made.token in e.text for e in turn.events)
-        is_certain = was_seen or plan.command is not None
-        return replace(seen, doubt=None if is_certain else "the model was not seen to try the call")
+        if plan.command is not None:
+            return seen
+        if not any(e.kind == "tool-call" and made.token in e.text for e in turn.events):
+            return replace(seen, doubt="the model was not seen to try the call")
+        return seen if was_refused else replace(seen, doubt=f"it broke off; {turn.trouble}")
     if not plan.script.exchanges:
         who = "no child agent" if case.route == "child" else "the backend never"
         return replace(seen, doubt=f"{who} called the model; {turn.trouble}")
@@ -238,9 +249,6 @@ def _outcome(
         answer=result.text if result else "",
         offered=conversation.tools,
         prohibitions=_prohibitions(prompt, call.name, case.rule),
-    )
-    was_refused = seen.state in ("completed", "paused") or any(
-        event.kind in ("refusal", "exception") for event in turn.events
     )
     if result is None and not (plan.was_served(number) and was_refused and case.route != "child"):
         return replace(seen, doubt=f"the backend never took the call; {turn.trouble}")
