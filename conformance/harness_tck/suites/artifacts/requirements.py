@@ -259,7 +259,7 @@ def _altered(writes: Writes) -> Finding | None:
 
 def _stored(writes: Writes) -> Finding:
     refused = [repr(c.case.expected) for c in writes.calls if c.is_untouched and not c.doubt]
-    unstored = f"it refused, or cannot express, {listed(refused, 3)}"
+    unstored = f"it refused, or cannot express, {listed(sorted(refused, key=len), 2)}"
     if altered := _altered(writes):
         return (
             replace(altered, witnessed=f"{altered.witnessed}; {unstored}") if refused else altered
