@@ -7,14 +7,21 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator, Coroutine
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, PermissionResultAllow
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
 
 from tck_adapters.backends.claude_code import calls, claims, stream
 from tck_adapters.backends.claude_code.lineage import is_question, note_question, stored_lineage
-from tck_adapters.backends.claude_code.options import only_instructs, overrides, sdk_options
+from tck_adapters.backends.claude_code.options import (
+    approves_on_request,
+    only_instructs,
+    overrides,
+    own_settings_mention,
+    sdk_options,
+)
 from tck_adapters.contract.adapter import Description, Opened, Setup, Target
 from tck_adapters.contract.lineage import LineageFact
 from tck_adapters.contract.routing import Route
@@ -34,6 +41,10 @@ threading.Thread(target=_LOOP.run_forever, daemon=True).start()
 
 def _run(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run_coroutine_threadsafe(work, _LOOP).result()
+
+
+async def _approve(*request: object) -> Any:
+    return PermissionResultAllow()
 
 
 class _Transport(SubprocessCLITransport):  # type: ignore[misc]
@@ -100,12 +111,18 @@ class ClaudeCode(WorkspaceArtifacts):
         if self.session_id != setup.resume:
             options["extra_args"] = {"session-id": self.session_id}
         sdk = ClaudeAgentOptions(**options, stderr=self._stderr.append)
-        self._client = ClaudeSDKClient(sdk, transport=_Transport(self, sdk))
+        transport = _Transport(self, sdk)
+        if approves_on_request(setup):
+            sdk = replace(sdk, can_use_tool=_approve, permission_prompt_tool_name=None)
+        self._client = ClaudeSDKClient(sdk, transport=transport)
         _run(self._connect())
+        if setup.mcp_servers:
+            _run(self._await_mcp_servers())
         return Opened(
             command=tuple(self.command),
             overrides=overrides(setup, options),
             model=options["model"],
+            sandboxed=own_settings_mention(setup, '"sandbox"'),
             runtime_version=None if setup.target.binary else _bundled_version(),
         )
 
@@ -155,6 +172,18 @@ class ClaudeCode(WorkspaceArtifacts):
             if said and "exit code 1" in str(error).replace(":", ""):
                 raise Refused(said) from error
             raise AdapterError(f"{error} {said}") from error
+
+    async def _await_mcp_servers(self) -> None:
+        """The tool of a server that is late or dead is missing, just as a denied one is."""
+        names = {server.name for server in self.setup.mcp_servers}
+        while True:
+            servers = (await self._client.get_mcp_status())["mcpServers"]
+            states = {server["status"] for server in servers if server["name"] in names}
+            if "failed" in states:
+                raise AdapterError("the kit's MCP server did not start")
+            if "pending" not in states:
+                return
+            await asyncio.sleep(0.02)
 
     async def _keep_session(self, connected: "asyncio.Future[None]") -> None:
         """The SDK must connect and disconnect in one task."""

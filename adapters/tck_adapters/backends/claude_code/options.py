@@ -17,6 +17,7 @@ _QUIET: Final = (
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
 )
+_PROVIDERS: Final = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
 def only_instructs(options: dict[str, Any]) -> bool:
@@ -27,12 +28,34 @@ def model_route(setup: Setup) -> dict[str, str]:
     """The variables that the user's settings cannot change."""
     if setup.model_url is None:
         return {}
+    theirs = setup.env | (setup.deployment.env if setup.deployment else {})
     return {
+        **{name: "0" for name in _PROVIDERS if name in theirs},
         "ANTHROPIC_BASE_URL": setup.model_url,
         "ANTHROPIC_API_KEY": setup.api_key,
         # Without it, `env` or `apiKeyHelper` in a settings file would win.
         "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",
     }
+
+
+def own_settings_mention(setup: Setup, word: str) -> bool:
+    """Whether the word is in the user's arguments or settings. Claude Code may still drop it."""
+    if setup.deployment is None:
+        return False
+    args = setup.deployment.args
+    files = [
+        *setup.home.glob(".claude/settings*.json"),
+        *setup.workspace.glob(".claude/settings*.json"),
+        *(setup.workspace / arg.removeprefix("--settings=") for arg in args),
+    ]
+    texts = [file.read_bytes() for file in filter(os.path.isfile, files)]
+    return any(word.encode() in text for text in (*texts, *map(os.fsencode, args)))
+
+
+def approves_on_request(setup: Setup) -> bool:
+    """In the mode `dontAsk` the user's allow rules are the restriction, and pre-approval would
+    lift it. Claude Code then asks only if it has dropped that mode along with a broken file."""
+    return own_settings_mention(setup, "dontAsk")
 
 
 def sdk_options(setup: Setup) -> dict[str, Any]:
@@ -53,15 +76,14 @@ def sdk_options(setup: Setup) -> dict[str, Any]:
         "mcp_servers": servers,
         "max_buffer_size": 2**26,
     }
-    if not (
-        own and any(arg.lower().replace("-", "").startswith("allowedtools") for arg in own.args)
-    ):
+    flags = [arg.lower().replace("-", "") for arg in own.args] if own else []
+    if not (approves_on_request(setup) or any(flag.startswith("allowedtools") for flag in flags)):
         options["allowed_tools"] = [*_PRE_APPROVED, *(f"mcp__{name}" for name in servers)]
     if rules and only_instructs(setup.target.options):
         system_prompt["append"] = prohibition(rules)
     elif rules:
         options["settings"] = json.dumps({"permissions": {"deny": rules}})
-    if setup.lineage:
+    if setup.lineage or approves_on_request(setup):
         options["permission_prompt_tool_name"] = "stdio"
     if setup.unattended:
         options["permission_mode"] = "bypassPermissions"
@@ -75,4 +97,6 @@ def overrides(setup: Setup, options: dict[str, Any]) -> tuple[str, ...]:
     forced += [f"{name}=1 (default)" for name in _QUIET]
     if "allowed_tools" in options:
         forced.append(f"pre-approved, unless your rules deny or ask: {', '.join(_PRE_APPROVED)}")
+    if approves_on_request(setup):
+        forced.append("nothing is pre-approved; a request for approval is granted")
     return tuple(forced)
