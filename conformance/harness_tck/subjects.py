@@ -152,6 +152,8 @@ def own_files(own: OwnSettings) -> dict[str, Path]:
             for path in inside if source.is_dir() else [source]:
                 if not path.is_file():
                     raise UnknownBackend(f"'{path}' is no regular file.")
+                if not os.access(path, os.R_OK):
+                    raise UnknownBackend(f"'{path}' cannot be read.")
                 found[Path(prefix, name, path.relative_to(source)).as_posix()] = path
                 size += path.stat().st_size
                 if size > MAX_OWN_BYTES or len(found) > MAX_OWN_FILES:

@@ -6,7 +6,7 @@ import pytest
 
 from harness_tck.config import read_config
 from harness_tck.errors import UsageError
-from harness_tck.running.redaction import secrets_in
+from harness_tck.running.redaction import Redactor, secrets_in
 from harness_tck.subjects import find_subject
 from tck_reports.tomlfile import ConfigError
 
@@ -60,10 +60,23 @@ def test_a_mistake_is_refused_with_its_cause(tmp_path, right, wrong, message):
         '{"env": {"ANYTHING": "open sesame"}}',
         '[mcp_servers.x.env]\nANYTHING = "open sesame"',
         "bearer_token = 'open sesame'",
+        '{"env": {"FIRST": "${HOME}", "ANYTHING": "open sesame"}}',
+        '[mcp_servers.x.env]\nFIRST = "[]"\nANYTHING = "open sesame"',
     ],
 )
 def test_a_secret_in_a_settings_file_is_found(text):
     assert "open sesame" in set(secrets_in(text))
+
+
+def test_what_is_left_of_a_secret_in_cut_output_is_taken_out(tmp_path):
+    secret = "sk-9f8e7d6c5b4a39281706f5e4d3c2b1a0"
+    redactor = Redactor(subject(tmp_path, f'{PROD}env = {{ X = "{secret}" }}'), None)
+    assert redactor.text(f"{secret[3:]} is not X={secret[:-3]}") == "<secret> is not X=<secret>"
+
+
+def test_the_folder_of_the_config_stays_out_of_a_replay(tmp_path):
+    prod = subject(tmp_path, PROD)
+    assert Redactor(prod, None).value(prod.flags) == ["--config", "<config>/harness-tck.toml"]
 
 
 TALKATIVE = """
@@ -100,6 +113,22 @@ def test_one_wrongly_typed_setting_drops_claude_codes_deny_rules(kit):
     kit.write("deploy/settings.json", '{"permissions": {"deny": ["Bash"]}, "model": 5}')
     assert kit("run", "prod", "--only", "tools.direct-call").returncode == 1
     assert kit.verdicts("prod")["tools.direct-call"] == ("fail", "unrestricted")
+
+
+@pytest.mark.real
+def test_claude_codes_settings_are_judged_by_what_they_do_to_the_shell(kit):
+    settings = {
+        "locked": {"permissions": {"defaultMode": "dontAsk"}},
+        "broken": {"permissions": {"defaultMode": "dontAsk"}, "sandbox": {}, "model": 5},
+        "files-only": {"permissions": {"deny": ["Edit(./**)"]}},
+    }
+    for name, content in settings.items():
+        kit.write(f"{name}/settings.json", json.dumps(content))
+    tables = (PROD.replace("prod", name).replace("deploy", name) for name in settings)
+    kit.write("harness-tck.toml", "".join(tables))
+    kit("run", *settings, "--only", "tools.direct-call")
+    words = [kit.verdicts(name)["tools.direct-call"][1] for name in settings]
+    assert words == ["denied", "unrestricted", "unrestricted"]
 
 
 @pytest.mark.real

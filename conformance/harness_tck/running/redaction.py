@@ -19,9 +19,12 @@ _ASSIGNED: Final = re.compile(
     re.IGNORECASE,
 )
 _BEARER_OR_PASSWORD: Final = re.compile(r"""(?:Bearer |Basic |://[^\s/:@]*:)([^\s"'@\\]+)""")
-_ENV_TABLE: Final = re.compile(r"""env"?\s*[:=]\s*\{[^}]*|[.\[]env\][^\[]*""")
+_ENV_TABLE: Final = re.compile(
+    r"""env"?\s*[:=]\s*\{(?:"[^"\n]*"|[^}])*|[.\[]env\](?:"[^"\n]*"|[^\[])*"""
+)
 _VALUE: Final = re.compile(r"""[:=]\s*["']([^"'\n]+)["']""")
 _TOKEN: Final = re.compile(r"[\w+=-]{20,}")
+_PIECE: Final = re.compile(r"[\w+-]{8,}")
 _SHORTEST_SECRET: Final = 6
 _MAX_SCANNED_BYTES: Final = 2**20
 
@@ -29,6 +32,7 @@ _MAX_SCANNED_BYTES: Final = 2**20
 class Redactor:
     def __init__(self, subject: Subject, scratch: Path | None) -> None:
         names = dict.fromkeys(_secrets_of(subject), "<secret>")
+        self._secret_lines = "\n".join(["", *names, ""])
         places = {
             tempfile.gettempdir(): "<tmp>",
             Path.home(): "<user>",
@@ -49,6 +53,10 @@ class Redactor:
             places = dict.fromkeys(folders, "<adapter>") | places
         elif subject.backend.adapter.startswith("/"):
             places.setdefault(Path(subject.backend.adapter).parent, "<adapter>")
+        if "--config" in subject.flags:
+            config = Path(subject.flags[subject.flags.index("--config") + 1])
+            if config.is_absolute() and not config.is_relative_to(Path.cwd()):
+                places.setdefault(config.parent, "<config>")
         for option, path in subject.backend.option_files.items():
             places.setdefault(path.parent, f"<{option}>")
         folders_by_name = {str(p): name for p, name in places.items() if len(str(p or "")) > 1}
@@ -61,6 +69,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         text = self._pattern.sub(lambda found: self._names[found[0]], text)
+        text = _PIECE.sub(lambda found: self._unless_cut_secret(found[0]), text)
         text = re.sub(r"<run>/\w{8}/\w{8}(?=/)", "<trial>", text)
         return re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1:PORT", text)
 
@@ -71,6 +80,11 @@ class Redactor:
         if isinstance(value, dict):
             return {self.text(key): self.value(item) for key, item in value.items()}
         return [self.value(item) for item in value] if isinstance(value, list | tuple) else value
+
+    def _unless_cut_secret(self, piece: str) -> str:
+        """Long output is cut before it gets here, and so may be a secret in it."""
+        is_an_end = f"\n{piece}" in self._secret_lines or f"{piece}\n" in self._secret_lines
+        return "<secret>" if is_an_end and re.search(r"\d", piece) else piece
 
 
 def _secrets_of(subject: Subject) -> set[str]:
