@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+from harness_tck.running.messages import News
 from tck_fixtures.waiting import wait_for
 
 DIRECT = ("--only", "tools.direct-call")
@@ -24,6 +25,11 @@ def leftovers(kit):
     processes = psutil.process_iter(["environ"])
     homes = ((p.info["environ"] or {}).get("HOME", "") for p in processes)
     return [home for home in homes if home.startswith(str(kit.temp))] + list(kit.temp.iterdir())
+
+
+def test_half_a_character_in_a_backends_output_loses_no_result():
+    news = News(task=0, isolated=True, problem="caf\xe9 \ud83d")
+    assert News.model_validate_json(news.line()).problem == "caf\xe9 ?"
 
 
 FLOOD = """

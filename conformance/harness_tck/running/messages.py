@@ -1,5 +1,6 @@
 """What passes between the command and a worker."""
 
+import json
 from pathlib import Path
 
 from harness_tck.engine.subject import Limits, Subject
@@ -31,3 +32,8 @@ class News(Frozen):
     result: Result | None = None
     opened: Opened | None = None
     problem: str | None = None
+
+    def line(self) -> bytes:
+        """A backend that cuts its output may leave half a character, which UTF-8 cannot hold."""
+        text = json.dumps(self.model_dump(mode="json"), ensure_ascii=False)
+        return text.encode(errors="replace") + b"\n"

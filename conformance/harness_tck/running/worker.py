@@ -38,9 +38,9 @@ def main() -> None:
     stacks = [ExitStack() for _ in job.tasks]
 
     def tell(task: int, **news: Any) -> None:
-        line = News(task=task, isolated=isolated, **news).model_dump_json()
+        line = News(task=task, isolated=isolated, **news).line()
         with lock:
-            channel.write(line.encode() + b"\n")
+            channel.write(line)
             channel.flush()
 
     def work(number: int) -> None:
