@@ -1,5 +1,6 @@
 """Scenarios on the choice of model. The witness is the scripted model, which sees each request."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -106,10 +107,15 @@ def asked_for(plan: Plan) -> tuple[str, ...]:
 
 
 def is_same_model(one: str | None, other: str | None) -> bool:
-    """A backend may put its provider's name in front, as in `openai/gpt-4o`."""
+    """One model has several spellings: `anthropic/claude-sonnet-4.5`, `claude-sonnet-4-5[1m]`.
+
+    A name without a date stands for any snapshot.
+    """
     if one is None or other is None:
         return False
-    return one == other or one.endswith(f"/{other}") or other.endswith(f"/{one}")
+    names = [re.sub(r"^.*/|\[\w+\]$", "", name.lower()).replace(".", "-") for name in (one, other)]
+    shorter, longer = sorted(names, key=len)
+    return re.fullmatch(rf"{re.escape(shorter)}(-\d{{4}}-?\d\d-?\d\d)?", longer) is not None
 
 
 def route_of(rig: Rig, trial: Trial, turn: Turn) -> Route:
