@@ -57,6 +57,8 @@ def find_backend(spec: str, known: Mapping[str, Backend]) -> Backend:
     label_folded = label.lower().removesuffix(":default")
     if backend := known.get(label) or folded.get(label_folded):
         return with_version(backend, version) if at else backend
+    if spec.endswith(".py"):
+        raise UnknownBackend(f"name the function or class in the file too, as in '{spec}:run'.")
     source, _, attribute = spec.rpartition(":")
     if source.endswith(".py"):
         if not Path(source).is_file():
