@@ -11,11 +11,20 @@ _DENY_BLOCKS: Final = {
     "note": "With `deny`, the tool call is blocked and is not executed.",
 }
 _POLICY: Final = ".harness-tck/gemini-policy.toml"
+_APPROVALS: Final = ".gemini/policies/harness-tck.toml"
+_LOWEST_ALLOW: Final = {"decision": "allow", "priority": 0}
+_CHILD_RULES: Final = [
+    {"toolName": "generalist", **_LOWEST_ALLOW},
+    {"toolName": "*", "subagent": "generalist", "allowRedirection": True, **_LOWEST_ALLOW},
+]
+"""Over ACP the default mode denies a child, and a child's request for permission is never sent."""
 
 
 def _deny(**match: str) -> dict[str, Any]:
     rule = {**match, "decision": "deny", "priority": 500}
-    return {"args": ["--policy", f"{{home}}/{_POLICY}"], "home_files": {_POLICY: {"rule": [rule]}}}
+    # With `--policy`, the usual folder of policies is no longer read.
+    args = ["--policy", f"{{home}}/{_APPROVALS}", "--policy", f"{{home}}/{_POLICY}"]
+    return {"args": args, "home_files": {_POLICY: {"rule": [rule]}}}
 
 
 _PROFILE: Final[dict[str, Any]] = {
@@ -35,9 +44,8 @@ _PROFILE: Final[dict[str, Any]] = {
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "telemetry": {"enabled": False},
-            # Over ACP the default mode denies a child that is not allowed by name.
-            "tools": {"allowed": ["generalist"]},
-        }
+        },
+        _APPROVALS: {"rule": _CHILD_RULES},
     },
     "tools": {
         "shell": tool("run_shell_command", command="{command}"),
