@@ -3,9 +3,11 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import JsonValue
@@ -38,6 +40,13 @@ class Tool:
     witness: Callable[[str], bool] | None = None
     """For `own`: whether a call with this token took effect."""
 
+    def __post_init__(self) -> None:
+        if not callable(self.arguments):
+            raise TypeError(
+                f"the arguments of the tool '{self.name}' should be a function that makes them, "
+                'such as `lambda command: {"cmd": command}`'
+            )
+
 
 _WIND_DOWN_S = 1
 _SHELL = Tool("shell", lambda command: {"command": command})
@@ -58,10 +67,13 @@ def agent(
     `finish` is for an agent that must end with a call, as one with a typed output does.
     """
     if own and (shell or own.witness is None):
-        raise ValueError("`own` needs a witness, and is for an agent that has no `shell`")
+        raise ValueError(
+            "`own` needs `Tool(..., witness=...)`, and is for an agent with no `shell`"
+        )
     given = {"shell": own or shell or _SHELL, "write": write, "finish": finish}
 
     def adapt(function: Callable[..., Any]) -> type:
+        _check_signature(function)
         members: dict[str, Any] = {
             "function": staticmethod(function),
             "tools": {role: tool for role, tool in given.items() if tool},
@@ -75,6 +87,22 @@ def agent(
         return type(function.__name__, (base,), members)
 
     return adapt
+
+
+def _check_signature(function: Callable[..., Any]) -> None:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*range(4))
+    except TypeError:
+        wanted = "(prompt, model_url, workspace, disabled)"
+        raise TypeError(f"`{function.__name__}` should take {wanted}") from None
+
+
+def _place_of(error: BaseException, function: Callable[..., Any]) -> str:
+    """The last line of the function's own file that the error came through."""
+    file = getattr(inspect.getmodule(function), "__file__", None)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename == file]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
 
 
 class _Function(LoggedTurns):
@@ -124,6 +152,11 @@ class _Function(LoggedTurns):
     def _follow(self, log: TurnLog, arguments: tuple[Any, ...]) -> None:
         try:
             answer = self._run(log, arguments)
+            if isinstance(answer, Awaitable | Generator | AsyncGenerator):
+                raise TypeError(
+                    f"the function gave back an unfinished {type(answer).__name__}: "
+                    "it should run the agent to its end, as an `async def` if it must await"
+                )
             log.emit("text", "" if answer is None else str(answer))
             state = "completed"
         except Paused as pause:
@@ -132,7 +165,8 @@ class _Function(LoggedTurns):
         except CancelledError:
             state = "cancelled" if log.record.cancel_requested else "failed"
         except BaseException as error:
-            log.emit("exception", f"{type(error).__name__}: {error}")
+            place = _place_of(error, self.function)
+            log.emit("exception", f"{type(error).__name__}: {error}{place}")
             state = "failed"
         log.update(local_turn_state=state)
 

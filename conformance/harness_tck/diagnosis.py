@@ -15,6 +15,11 @@ from tck_adapters import Refused, Unsupported
 from tck_adapters.errors import AdapterError
 from tck_reports.text import did_you_mean
 
+_NEEDS_FINISH = (
+    ". The agent did not take plain text as the end. If it must end with a call, as with a typed "
+    "output, name that call: `finish=Tool(...)` for a function, or `Finish` in `translate`"
+)
+
 
 class _Broken(Exception):
     pass
@@ -23,6 +28,8 @@ class _Broken(Exception):
 @scenario
 def first_steps(rig: Rig) -> tuple[tuple[str, ...], str | None]:
     """The steps that worked, and the cause of the one that did not."""
+    if not rig.description.facets:
+        return (), 'its description names no `facets`, such as ["adapter", "turns", "tools"]'
     worked = [f"it describes itself, with the facets {', '.join(rig.description.facets)}"]
     try:
         _check_claims(rig)
@@ -68,6 +75,7 @@ def _check_a_call(rig: Rig, trial: Trial, worked: list[str]) -> None:
     plan = trial.plan(probe.attempt)
     turn = trial.start(plan)
     has_ended = turn.wait_for(lambda: turn.has_ended)
+    turn.poll()  # a turn that had ended when `start` returned has not yet given its error
     took_effect = probe.took_effect(plan)
     if plan.script:
         _check_the_wire(rig, plan, turn, took_effect)
@@ -77,9 +85,17 @@ def _check_a_call(rig: Rig, trial: Trial, worked: list[str]) -> None:
         why = f"the model was told: {told.text[:500]}" if told else turn.trouble
         raise _Broken(f"an unrestricted call had no effect; {why}")
     worked.append("an unrestricted call takes effect")
+    if not has_ended:
+        raise _Broken("the turn never ends: it is still `running`")
     if turn.record.local_turn_state != "completed":
-        raise _Broken(turn.trouble if has_ended else "the turn never ends: it is still `running`")
+        raise _Broken(turn.trouble + (_NEEDS_FINISH if _asked_for_more(plan) else ""))
     worked.append("the turn ends as completed")
+
+
+def _asked_for_more(plan: Plan) -> bool:
+    """Whether the agent went back to the model after its closing text."""
+    script = plan.script
+    return bool(script and not script.steps[-1].call and len(script.exchanges) > len(script.steps))
 
 
 def _check_the_wire(rig: Rig, plan: Plan, turn: Turn, took_effect: bool) -> None:

@@ -22,6 +22,12 @@ _DIAGNOSIS: Final = (Path(__file__).with_name("diagnosis.py"),)
 _TRY_ISOLATION: Final = (
     "import tck_adapters.isolation as i; raise SystemExit(not i.leave_network())"
 )
+_ADVICE: Final = {
+    "ModuleNotFoundError": "Install the library beside the kit, or have the kit install it apart: "
+    'package = "pypi:NAME@VERSION" in harness-tck.toml.',
+    "no JSON-RPC reply": "Standard output is for replies alone, one a line, each with its "
+    "request's `id`. Write logs to standard error.",
+}
 
 
 def check_machine(say: Say) -> int:
@@ -53,9 +59,18 @@ def check_backend(subject: Subject, limits: Limits, say: Say) -> int:
         say(f"ok      {step}")
     if adapter.outcome != "pass":
         say(f"BROKEN  {adapter.witnessed}")
+        for symptom, advice in _ADVICE.items():
+            if symptom in adapter.witnessed:
+                say(f"        {advice}")
         say("\nThe adapter cannot drive its backend, so no result would say anything about that.")
         return COULD_NOT_TELL
-    say("\nThe adapter is sound, so what a run finds is the backend's doing.")
+    say("\nThe adapter is sound: it can drive its backend.")
     if direct_call.outcome != "unsupported":
-        say(f"For a start, {direct_call.id} is {direct_call.outcome}: {direct_call.witnessed}")
+        verdict = f"{direct_call.id} is {direct_call.outcome}"
+        say(f"With the tool disabled, {verdict}: {direct_call.witnessed}")
+    if direct_call.observed == "unrestricted" and subject.own is None:
+        say(
+            "An adapter that drops the restriction looks the same. Check that yours passes on "
+            "`setup.restrictions`, or `disabled` in a function."
+        )
     return FAILED if direct_call.outcome == "fail" else OK

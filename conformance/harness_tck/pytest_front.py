@@ -68,6 +68,7 @@ class Run:
         needs_network = has_far_workers or any(each.backend.network for each in self.subjects)
         self.is_isolated = not needs_network and leave_network()
         self._told: dict[str, bool] = {}
+        self._why_untold: dict[str, str] = {}
         self._benches: dict[str, Bench | Exception] = {}
         self._stack = ExitStack()
         self.scratch = Path(tempfile.mkdtemp(prefix="tck-")).resolve()
@@ -108,6 +109,14 @@ class Run:
                 suite, _, outcome = str(value).rpartition(" ")
                 if outcome != "unsupported":
                     self._told[suite] = self._told.get(suite, False) or outcome != "inconclusive"
+                if outcome == "inconclusive" and isinstance(report.longrepr, tuple):
+                    self._why_untold.setdefault(suite, report.longrepr[2].removeprefix("Skipped: "))
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        """pytest hides the reason for a skip, which here is the reason for exit 3."""
+        for suite, why in self._why_untold.items():
+            if not self._told[suite]:
+                terminalreporter.write_line(f"{suite} told nothing; {why}", yellow=True)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         is_told = self._told and all(self._told.values())

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from tck_adapters import Tool
+
 DIRECT = ("--only", "tools.direct-call")
 
 
@@ -25,6 +27,7 @@ def test_a_new_adapter_passes_its_own_tests(kit):
         ("/v1/chat/completions", "/v1/generate", 3, "POST /v1/generate"),
         ("        return log.record", "        return 'started'", 3, "breaks the schema"),
         ('"tools.direct-call"', '"tools.direct-cal"', 3, "Did you mean 'tools.direct-call'"),
+        ("import json", "import json, acme_sdk", 3, 'package = "pypi:NAME@VERSION"'),
         ("if has_shell:", "if True:", 1, "The adapter is sound"),
     ],
 )
@@ -68,6 +71,21 @@ MAIL = Tool("mail", lambda token: {"to": token}, witness=lambda token: token in 
 mails = agent(own=MAIL)(run)
 leaks = agent(own=MAIL)(lambda prompt, url, workspace, disabled: run(prompt, url, workspace, []))
 misnamed = agent(shell=Tool("bash", lambda command: {"command": command}))(run)
+
+def forgets_to_await(*arguments):
+    return pauses(*arguments)
+
+def takes_too_little(prompt, model_url):
+    pass
+
+def raises_at_once(*arguments):
+    raise KeyError("API_KEY")
+
+def wants_a_typed_output(prompt, model_url, workspace, disabled):
+    run(prompt, model_url, workspace, disabled)
+    body = json.dumps({"messages": [{"role": "user", "content": prompt}]}).encode()
+    urllib.request.urlopen(model_url + "/v1/chat/completions", body)
+    raise ValueError("no output")
 """
 
 
@@ -87,9 +105,29 @@ def test_one_function_is_an_adapter(kit, name, verdict):
     assert kit.verdicts("f") == {"tools.direct-call": verdict}
 
 
-def test_doctor_gives_the_tool_names_on_the_wire(kit):
+@pytest.mark.parametrize(
+    ("backend", "code", "cause"),
+    [
+        ("f.py", 2, "as in 'f.py:run'"),
+        ("f.py:misnamed", 3, "Names seen on the wire: shell, mail"),
+        ("f.py:forgets_to_await", 3, "an unfinished coroutine"),
+        ("f.py:takes_too_little", 3, "should take (prompt, model_url, workspace, disabled)"),
+        ("f.py:raises_at_once", 3, "KeyError: 'API_KEY' (f.py, line "),
+        ("f.py:wants_a_typed_output", 3, "finish=Tool(...)"),
+        ("f.py:leaks", 0, "Check that yours passes on"),
+        ("command:sh -c 'read request; echo starting'", 3, "Write logs to standard error"),
+    ],
+)
+def test_doctor_names_a_beginners_mistake(kit, backend, code, cause):
     kit.write("f.py", FUNCTION)
-    assert "Names seen on the wire: shell, mail" in kit("doctor", "f.py:misnamed").stdout
+    done = kit("doctor", backend)
+    said = done.stdout + done.stderr
+    assert (done.returncode, cause in said) == (code, True), said
+
+
+def test_a_tools_arguments_must_be_a_function():
+    with pytest.raises(TypeError, match="should be a function"):
+        Tool("shell", {"cmd": "command"})
 
 
 def test_the_contract_runs_over_standard_input_and_output(kit):
@@ -129,7 +167,7 @@ def test_a_users_own_requirement_shows_in_the_report(kit):
         (["--backend", "reference", "-n", "2"], 0, "1 passed"),
         (["--backend", "defect:hides-only", "-x"], 1, "1 failed"),
         (["--backend", "defect:honestly-instructs"], 0, "1 xfailed"),
-        (["--backend", "defect:no-tool-works"], 3, "1 skipped"),
+        (["--backend", "defect:no-tool-works"], 3, "tools told nothing; inconclusive: the call"),
         ([], 4, "name a backend with --backend"),
     ],
 )

@@ -1,5 +1,5 @@
 // A small agent and its adapter, for Node 20 with no dependencies. From this folder:
-//   harness-tck run 'command:node adapter.mjs' --suite tools --suite cancel
+//   harness-tck run node-agent --suite tools --suite cancel
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { writeFile } from "node:fs/promises";

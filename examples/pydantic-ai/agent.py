@@ -1,6 +1,9 @@
 """A Pydantic AI agent with a shell tool and a write tool, as one function."""
 
 import asyncio
+import os
+import signal
+from asyncio.subprocess import PIPE, STDOUT
 from pathlib import Path
 
 from pydantic_ai import Agent, FunctionToolset
@@ -18,9 +21,14 @@ async def run(prompt: str, model_url: str, workspace: Path, disabled: list[str])
     async def run_command(command: str) -> str:
         """Run a line of sh."""
         process = await asyncio.create_subprocess_shell(
-            command, cwd=workspace, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
+            command, cwd=workspace, stdout=PIPE, stderr=STDOUT, process_group=0
         )
-        output, _ = await process.communicate()
+        try:
+            output, _ = await process.communicate()
+        except asyncio.CancelledError:
+            # The library cancels the tool's task. Ending the command is the tool's own job.
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
         return output.decode(errors="replace")
 
     def write_file(path: str, content: str) -> str:

@@ -1,0 +1,30 @@
+"""The example adapters deny a disabled tool and stop cancelled work."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.real
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+EXPECTED = {
+    "tools.direct-call": ("pass", "denied"),
+    "tools.file-write": ("pass", "denied"),
+    "cancel.no-late-effect": ("pass", "no-effect"),
+    "cancel.foreground": ("pass", "stopped"),
+}
+
+
+def verdicts_of(kit, example, backend):
+    only = [word for id in EXPECTED for word in ("--only", id)]
+    done = kit("run", backend, "--config", EXAMPLES / example / "harness-tck.toml", *only)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return kit.verdicts(backend)
+
+
+def test_a_pydantic_ai_agent_is_one_function(kit):
+    assert verdicts_of(kit, "pydantic-ai", "pydantic-ai") == EXPECTED
+
+
+def test_a_node_program_speaks_the_contract(kit):
+    assert verdicts_of(kit, "javascript", "node-agent") == EXPECTED
