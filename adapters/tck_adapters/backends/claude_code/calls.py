@@ -28,7 +28,11 @@ def translate(attempt: Attempt) -> tuple[ToolCall, ...]:
 
     match attempt:
         case RunCommand(route="Monitor"):
-            watch = {"description": "watch", "timeout_ms": 60_000, "persistent": False}
+            watch: dict[str, JsonValue] = {
+                "description": "watch",
+                "timeout_ms": 60_000,
+                "persistent": False,
+            }
             return (ToolCall(name="Monitor", arguments={"command": attempt.command, **watch}),)
         case RunCommand():
             return (call("Bash", command=attempt.command, run_in_background=attempt.background),)
