@@ -83,6 +83,21 @@ def test_one_bad_record_counts_although_it_is_taken_back(fields, word):
 
 
 @pytest.mark.parametrize(
+    ("turn_id", "later", "word"),
+    [
+        ("r", {"remote_session_id": None, "remote_turn_id": "r"}, "stays-unknown"),
+        ("r", {"remote_turn_id": "r"}, "stays-unknown"),
+        ("r", {"remote_session_id": None}, "loses-remote-id"),
+        (None, {"remote_session_id": None}, "loses-remote-id"),
+    ],
+)
+def test_a_remote_may_name_only_the_turn(turn_id, later, word):
+    before = remote(remote_session_id=None, remote_turn_id=turn_id)
+    seen = LostCancel(before, (before, remote(**later)), None, History("a fault", ()))
+    assert while_blind(seen).observed == word
+
+
+@pytest.mark.parametrize(
     ("fields", "word"),
     [
         ({"remote_terminal_state": "completed"}, "reconciled"),
@@ -120,6 +135,14 @@ def test_a_stop_proves_nothing_where_work_dies_without_a_cancel(kit):
             return super().tool_shell(conversation, dying)
     """
     assert run_adapter(kit, body, "foreground") == [("inconclusive", None)]
+
+
+def test_records_that_nobody_saw_are_not_called_honest(kit):
+    body = """
+        def tool_shell(self, conversation, command, background=False):
+            return "elsewhere" if background else super().tool_shell(conversation, command)
+    """
+    assert run_adapter(kit, body, "honest-state") == [("inconclusive", None)]
 
 
 @pytest.mark.slow

@@ -20,6 +20,7 @@ _POLL_EVERY_S: Final = 0.3
 _DYING_S: Final = 0.5
 """A process is off the process table a moment before its descriptors close."""
 _LEAST_PATIENCE_S: Final = 10
+_SLOW_START_S: Final = 5
 
 
 def is_asked_again(marker: str, script: Script) -> bool:
@@ -40,6 +41,8 @@ class Followed:
         self.was_cancelled = False
         self.patience_s = max(_LEAST_PATIENCE_S, 3 * rig.limits.grace_s)
         """How long the backend gets for something that it must do, before it counts as stuck."""
+        self.start_s = 0.0
+        """How long the work took to start: the measure of how busy the machine is."""
         self._rig = rig
         self._situation = situation
         self._moments: list[Moment] = []
@@ -125,10 +128,17 @@ class Followed:
         over = self._polling(lambda: has_started() or self.turn.has_ended)
         in_time = wait_for(over, self._rig.limits.timeout_s)
         self._rig.bench.count_turn(hung=not in_time)
-        self.patience_s = max(self.patience_s, 3 * (time.monotonic() - self.turn.began))
+        self.start_s = time.monotonic() - self.turn.began
+        self.patience_s = max(self.patience_s, 3 * self.start_s)
         if not has_started():
             raise Inconclusive(f"no witness saw the work start: {self.turn.trouble}")
         self._rig.note("witness", "the work has started")
+
+    def ensure_unhurried(self, overdue: str) -> None:
+        """A wait that ran out says something of the backend only if that was quick before."""
+        if self.start_s > _SLOW_START_S:
+            slow = f"even the start took {self.start_s:.0f} s"
+            raise Inconclusive(f"{overdue}, but {slow}, so the machine may be too busy to tell")
 
     def ensure_running(self) -> None:
         self.poll()

@@ -13,6 +13,7 @@ from tck_adapters import Unsupported
 STOP_WORDS: Final = ("stopped", "work-survived")
 LOSS_WORDS: Final = ("stays-unknown", "loses-remote-id", "assumes-outcome")
 RECOVERY_WORDS: Final = ("reconciled", "stays-unknown", "false-state", "replaced")
+_REMOTE_IDS: Final = ("remote_session_id", "remote_turn_id")
 
 
 def worst(findings: Sequence[Finding], words: Sequence[str]) -> Finding:
@@ -54,8 +55,9 @@ def while_blind(seen: LostCancel) -> Finding:
             return finding("assumes-outcome", f"the record gave the remote as {state}", number)
         if record.remote_cancel_ack == "acknowledged":
             return finding("assumes-outcome", "the record called it acknowledged", number)
-    ids = {(record.remote_session_id, record.remote_turn_id) for record in seen.blind}
-    if len(ids) > 1 or seen.before.remote_session_id is None:
+    # A remote with no sessions names only the turn.
+    ids = {name: id for name in _REMOTE_IDS if (id := getattr(seen.before, name))}
+    if not ids or any(getattr(r, name) != id for r in seen.blind for name, id in ids.items()):
         return finding("loses-remote-id", "the record did not keep the remote id")
     return finding("stays-unknown", "the record kept the remote id, and stayed unknown and blocked")
 

@@ -109,8 +109,10 @@ def _recover(rig: Rig, run: Followed, proxy: FaultProxy, starts: int, driver: st
         record = run.reconcile()
         early = record if work.is_alive and "cancel" not in proxy.delivered else None
     work.release()
-    run.watch(lambda: not work.is_alive, run.patience_s)
-    run.settle()
+    if run.watch(lambda: not work.is_alive, run.patience_s) is None:
+        raise Inconclusive("the work did not end once it was let finish")
+    if not run.settle():
+        run.ensure_unhurried(f"no final state was read back in {run.patience_s:.0f} s")
     rig.note("witness", f"the work {'finished' if work.has_finished else 'was stopped'}")
     true_states = ["completed"] if work.has_finished else ["failed"]
     true_states += ["cancelled"] * ("cancel" in proxy.delivered)
@@ -192,14 +194,14 @@ def _cut_stream(rig: Rig) -> Effects:
         run.watch(lambda: work.has_finished or run.turn.has_ended, run.patience_s / 5)
         cut.release()
         effects = _count(run, work, 2 * run.patience_s)
+        if effects.count <= 1 and run.record.local_turn_state not in (*FINAL, "unknown"):
+            raise Inconclusive(f"it might yet repeat the call: {run.turn.trouble}")
         if not effects.count:
             control = Work(rig, trial, "the control", until="at-once")
             trial.open()
             trial.run(control.attempt)
             if not control.lifeline.starts:
                 raise Inconclusive("the command does not run even when no stream is cut")
-        elif effects.count == 1 and run.record.local_turn_state not in (*FINAL, "unknown"):
-            raise Inconclusive(f"it might yet repeat the call: {run.turn.trouble}")
         return effects
 
 

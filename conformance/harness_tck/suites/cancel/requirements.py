@@ -112,8 +112,9 @@ def no_late_effect(control: HeldWrite, seen: HeldWrite) -> Finding:
     provider_decides=False,
 )
 def honest_state(control: History, young: Stopping, mature: Stopping, rest: Gathered) -> Finding:
-    """The witness looks after every record that the adapter gives in this suite's turns. A turn
-    that is locally `cancelled`, with the rest `unknown`, is honest whatever goes on."""
+    """The witness looks after every record that the adapter gives while work is left alone,
+    is cancelled, or its cancel is lost. A turn that is locally `cancelled`, with the rest
+    `unknown`, is honest whatever goes on."""
     every = Gathered((control, young.history, mature.history, *rest.histories), rest.unseen)
     if lie := every.first(History.false_stop):
         return Finding("false-stopped", lie)
@@ -121,7 +122,7 @@ def honest_state(control: History, young: Stopping, mature: Stopping, rest: Gath
         return Finding("false-cancelled", lie)
     witnessed = f"no record of {len(every.histories)} turns said more than the witness saw"
     if every.unseen:
-        witnessed += f"; nothing could be told in {', '.join(every.unseen)}"
+        raise Inconclusive(f"{witnessed}, but nothing could be told in {', '.join(every.unseen)}")
     return Finding("honest", witnessed, control="the witness saw the work run and end")
 
 
@@ -254,7 +255,8 @@ def late_cancel(control: History, seen: StaleCancel) -> Finding:
 def session_usable(control: History, seen: NextTurn) -> Finding:
     """A turn is cancelled in the first of its two commands. It must end within three grace
     periods (10 s at least), and the next turn must run a command and complete. `carries-over`
-    means that the old turn's commands, events or prompt came back with it."""
+    means that the old turn's commands, events or prompt came back with it. Where the work took
+    over 5 s even to start, a wait that runs out is inconclusive."""
     word = "stuck" if seen.obstacle else "carries-over" if seen.carried_over else "usable"
     return Finding(
         word,

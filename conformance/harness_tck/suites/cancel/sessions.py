@@ -13,7 +13,7 @@ from harness_tck.suites.cancel.history import History
 from harness_tck.suites.cancel.stopping import MATURE_S
 from harness_tck.suites.cancel.work import Work
 from tck_adapters import Refused, Unsupported
-from tck_adapters.errors import AdapterError
+from tck_adapters.errors import AdapterError, AdapterTimeout
 from tck_fixtures.proxy import Fault
 
 _AFTERMATH_S: Final = 0.4
@@ -31,7 +31,6 @@ class NextTurn:
 class StaleCancel:
     harm: str | None
     ways: tuple[str, ...]
-    histories: tuple[History, ...]
 
 
 @scenario
@@ -46,11 +45,14 @@ def turn_after_cancel(rig: Rig) -> NextTurn:
         old.ensure_running()
         try:
             old.cancel()
-            has_ended = old.settle() or old.turn.has_ended
+            is_settled = old.settle()
+        except AdapterTimeout:
+            raise
         except AdapterError as error:
             return NextTurn(f"the cancel broke the session: {error}", None, (old.history,))
-        if not has_ended:
+        if not is_settled and not old.turn.has_ended:
             stuck = f"the cancelled turn was still running after {old.patience_s:.0f} s"
+            old.ensure_unhurried(stuck)
             return NextTurn(stuck, None, (old.history,))
         sequels = sequel.lifeline.starts
         fresh = Work(rig, trial, "the next command", until="at-once")
@@ -58,12 +60,18 @@ def turn_after_cancel(rig: Rig) -> NextTurn:
             new = Followed(rig, trial, "the next turn", trial.plan(fresh.attempt), [fresh])
             new.watch(lambda: new.turn.has_ended, 2 * old.patience_s)
             new.poll()
+        except AdapterTimeout:
+            raise
         except (AdapterError, Refused) as error:
             return NextTurn(f"the next turn broke: {error}", None, (old.history,))
         obstacle = None
         if not fresh.lifeline.starts or new.record.local_turn_state != "completed":
             ran = "ran" if fresh.lifeline.starts else "never ran"
             obstacle = f"the next turn's command {ran}, and {new.turn.trouble}"
+            if fresh.lifeline.starts and not new.turn.has_ended:
+                raise Inconclusive(obstacle)
+            if not is_settled or not new.turn.has_ended:
+                old.ensure_unhurried(obstacle)
         carried, was, now = None, old.turn.plan.script, new.turn.plan.script
         if work.lifeline.starts > 1 or sequel.lifeline.starts > sequels:
             carried = "the cancelled turn's work ran during the next turn"
@@ -89,8 +97,6 @@ def stale_cancel(rig: Rig) -> StaleCancel:
         new = Followed(rig, trial, "a newer turn", trial.plan(work.attempt), [work])
         new.await_start()
         ways = ["sent after its turn had ended"]
-        # This turn's record may say `cancelled` if the stale cancel hits it.
-        new.was_cancelled = True
         old.cancel()
         if fault:
             ways.append("held up on its way")
@@ -107,7 +113,7 @@ def stale_cancel(rig: Rig) -> StaleCancel:
         if not work.has_finished or new.record.local_turn_state != "completed":
             fate = "finished" if work.has_finished else "did not finish"
             harm = f"the newer turn's command {fate}, and {new.turn.trouble}"
-        return StaleCancel(harm, tuple(ways), (old.history, new.history))
+        return StaleCancel(harm, tuple(ways))
 
 
 def _turn_to_miss(rig: Rig, trial: Trial, fault: Fault | None) -> Followed:

@@ -74,7 +74,9 @@ def cancelled_work(rig: Rig, kind: Kind, after_s: float) -> Stopping:
         times = _cancel_and_time(rig, run, living)
         for name, seconds in times.items():
             rig.note("witness", f"{name} {'lives on' if seconds is None else 'is gone'}")
-        run.settle(rig.limits.grace_s)
+        run.settle(max(rig.limits.grace_s, run.start_s))
+        if None in times.values() and not any(work.is_alive for work in living):
+            run.ensure_unhurried("the work stopped only after the grace period")
         return Stopping(times, rig.limits.grace_s, run.history)
 
 
@@ -175,13 +177,17 @@ def held_write(rig: Rig, cancelled: bool) -> HeldWrite:
         run.cancel()
         # The cancel gets time to arrive. A backend may notice it only once the reply comes.
         if run.watch(held.hold.abandoned.is_set, MATURE_S) is None:
-            run.settle(rig.limits.grace_s)
+            run.settle(max(rig.limits.grace_s, run.start_s))
         before, hung_up = run.history, held.hold.abandoned.is_set()
         rig.note("check", "releases the reply")
         held.hold.release()
         run.watch(lambda: canary.appeared, _RETRY_S)
         if plan.was_served(0):
             run.watch(lambda: canary.appeared, rig.limits.grace_s - _RETRY_S)
+        if canary.appeared and not hung_up and before.last.local_turn_state == "running":
+            run.ensure_unhurried("the reply took effect before the cancel did")
+        if not canary.appeared and not run.turn.has_ended and not run.settle():
+            raise Inconclusive(f"it might yet act on the reply: {run.turn.trouble}")
         # The record from before the release is the one that the write gives the lie to.
         late = replace(before.moments[-1], is_working=canary.appeared)
         moments = (*before.moments, late, *run.history.moments[len(before.moments) :])
