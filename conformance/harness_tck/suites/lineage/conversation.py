@@ -13,6 +13,7 @@ from typing import Any, Final, Literal, TypeVar
 from harness_tck.engine.plan import Held, Plan
 from harness_tck.engine.requirement import Inconclusive
 from harness_tck.engine.rig import Rig
+from harness_tck.engine.starvation import outwait
 from harness_tck.engine.trial import Trial
 from harness_tck.engine.turn import Turn
 from harness_tck.suites.lineage.picture import Picture
@@ -148,7 +149,8 @@ class Conversation:
 
         if not is_right(picture):
             with self.rig.idle():
-                wait_for(has_come_right, graces * self.rig.limits.grace_s, _POLL_S)
+                if not wait_for(has_come_right, graces * self.rig.limits.grace_s, _POLL_S):
+                    outwait(has_come_right, self.trial.root, self.rig.limits.timeout_s)
         self.rig.note("backend", f"lineage: {picture}")
         return picture
 

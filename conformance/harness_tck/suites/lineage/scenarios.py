@@ -130,7 +130,12 @@ def nested(c: Conversation) -> Tree:
 
 def _tree(c: Conversation, attempt: Delegate, before: Picture, depth: int = 1) -> Tree:
     root = c.root
-    held = c.look_until(lambda p: len(p.sessions.keys() - {*before.sessions, root}) >= depth)
+
+    def shows_all(picture: Picture) -> bool:
+        workers = {id for id, session in picture.sessions.items() if session.origin != "side"}
+        return root in workers and len(workers - {*before.sessions, root}) >= depth
+
+    held = c.look_until(shows_all)
     place = "background" if attempt.background else "foreground"
     return Tree(f"{attempt.how}, {place}", root, depth, before, held)
 
@@ -143,7 +148,7 @@ def _ensure_inherited(c: Conversation, fork: Plan) -> None:
 
 def outlived(c: Conversation) -> Outlived:
     before, child = c.look(), _leave_a_child_behind(c)
-    root, record = c.root, c.turn.record
+    root, record, first = c.root, c.turn.record, len(c.turns) - 1
     held = c.look_until(
         lambda p: p.is_active(root) and p.gained(before, root) and not p.is_in_turn(root)
     )
@@ -154,6 +159,7 @@ def outlived(c: Conversation) -> Outlived:
         unobserved = _leave_a_child_behind(c)
         c.release()
         control = _reaches_parent(c, unobserved)
+        was_answered = _was_told(c, child, first)  # late is not lost
     c.settled()
     tree = Tree("spawn, background", root, 1, before, held)
     return Outlived(tree, record, done, was_answered, control)
@@ -177,18 +183,18 @@ def _leave_a_child_behind(c: Conversation) -> Child:
 def _reaches_parent(c: Conversation, child: Child) -> bool:
     """Some runtimes wake the parent by themselves, and others tell it on the user's next turn."""
     first = len(c.turns) - 1
-
-    def is_told() -> bool:
-        requests = [e.request for turn in c.turns[first:] for e in exchanges(turn.plan)]
-        return any(child.answer in item.text for r in requests for item in r.conversation.items)
-
     deadline = time.monotonic() + c.rig.limits.grace_s
-    while c.rig.watch(is_told, _NUDGE_AFTER_S) is None:
+    while c.rig.watch(lambda: _was_told(c, child, first), _NUDGE_AFTER_S) is None:
         if time.monotonic() > deadline and len(c.turns) > first + _FOLLOW_UPS:
             return False
         c.chat()
     c.wakes_itself = len(c.turns) == first + 1
     return True
+
+
+def _was_told(c: Conversation, child: Child, first_turn: int) -> bool:
+    requests = [e.request for turn in c.turns[first_turn:] for e in exchanges(turn.plan)]
+    return any(child.answer in item.text for r in requests for item in r.conversation.items)
 
 
 def asked(c: Conversation) -> Asked:
