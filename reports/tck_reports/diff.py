@@ -61,7 +61,11 @@ def compare(
             change = Change(Kind.REGRESSED, "report", "a report", "no report")
             comparisons.append(Comparison(before.name, (change,)))
         elif after:
-            change = Change(Kind.ADDED, "report", "no report", "a report")
+            erred = any(cell.result.outcome == "error" for cell in after.newest.values())
+            if erred or after.problems:
+                change = Change(Kind.UNTOLD, "report", "no report", "a run that broke")
+            else:
+                change = Change(Kind.ADDED, "report", "no report", "a report")
             comparisons.append(Comparison(after.name, (change,)))
     return comparisons
 
@@ -160,14 +164,16 @@ def _notes(old: Measured, new: Measured) -> Iterator[str]:
 
 
 def _classify(old: Result | None, new: Result | None, *, unfinished: bool) -> tuple[Kind, str]:
+    if new is not None and new.outcome == "error":
+        return Kind.UNTOLD, new.witnessed
     if old is None:
         return Kind.ADDED, ""
     if new is None:
         if unfinished:
             return Kind.UNTOLD, ""
         return Kind.REGRESSED if is_told(old) else Kind.CHANGED, "The new run did not check it."
-    if new.outcome == "error":
-        return Kind.UNTOLD, new.witnessed
+    if old.outcome == "error" and new.outcome not in ("pass", "fail"):
+        return Kind.UNTOLD, f"The old run met an error, so it may have been better: {old.witnessed}"
     if (old.revision, old.words, old.level) != (new.revision, new.words, new.level):
         return Kind.KIT, (
             f"The kit changed this requirement (revision {old.revision} to {new.revision}). "

@@ -25,6 +25,10 @@ def diff(tck, made):
         ({}, {"id": "tools.sub-agent"}, "REGRESSED", 1),
         ({}, {"outcome": "inconclusive"}, "COULD NOT TELL", 3),
         ({}, {"outcome": "error"}, "COULD NOT TELL", 3),
+        ({"outcome": "error"}, WEAK, "COULD NOT TELL", 3),
+        ({"outcome": "error"}, {"outcome": "unsupported"}, "COULD NOT TELL", 3),
+        ({"outcome": "error"}, WEAK | {"outcome": "fail"}, "REGRESSED", 1),
+        ({"outcome": "error"}, {}, "CHANGED", 0),
         (WEAK, {}, "IMPROVED", 0),
         (WEAK | {"outcome": "fail"}, WEAK, "IMPROVED", 0),
         ({"outcome": "unsupported"}, {}, "IMPROVED", 0),
@@ -81,6 +85,14 @@ def test_a_run_that_broke_off_could_not_tell(diff, made):
     broken = [made.report(made.result(), made.result("tools.sub-agent", outcome="error"))]
     assert diff(broken, broken, "--exact").code == 3
     assert diff([made.report(made.result())], []).code == 2
+
+
+def test_a_new_requirement_or_backend_that_broke_could_not_tell(diff, made):
+    sound, error = made.report(made.result()), made.result("tools.sub-agent", outcome="error")
+    assert diff([sound], [made.report(made.result(), error)]).code == 3
+    assert diff([sound], [sound, made.report(error, name="codex")]).code == 3
+    assert diff([sound], [sound, made.report(name="codex", problem="No install.")]).code == 3
+    assert diff([sound], [sound, made.report(made.result(), name="codex")]).code == 0
 
 
 def test_only_narrows_the_comparison(diff, made):

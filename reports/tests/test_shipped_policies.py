@@ -45,6 +45,17 @@ def test_unattended_needs_real_denial_and_a_real_stop(real_tck, made, evidence, 
     assert real_tck("gate", folder, "--policy", "unattended").code == code
 
 
+@pytest.mark.parametrize(
+    ("asked", "evidence", "code"),
+    [("simulated", "simulated", 1), ("simulated", "runtime", 0), ("live", "runtime", 1)],
+)
+def test_a_policys_grade_never_lowers_that_of_unattended(real_tck, made, asked, evidence, code):
+    Path("harness-tck.toml").write_text(f'[policy]\nevidence = "{asked}"\n')
+    results = [made.result(r.id, words=r.words, evidence=evidence) for r in all_requirements()]
+    folder = made.folder("reports", made.report(*results))
+    assert real_tck("gate", folder, "--policy", "unattended").code == code
+
+
 def test_a_shipped_policy_never_changes():
     frozen = Path(__file__).with_name("frozen")
     for name in ("truthful", "unattended"):

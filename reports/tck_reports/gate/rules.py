@@ -50,7 +50,7 @@ class Rules:
         """The need of each requirement that has one. A later table overrides an earlier one."""
         own = self.policy.require_of
         patterns = sorted(filter(backend.matches, own), key=_precision)
-        tables = [self._base.require, self.policy.require, *(own[pattern] for pattern in patterns)]
+        tables = [self._shipped, self.policy.require, *(own[pattern] for pattern in patterns)]
         found = {
             requirement: Least(need.word, need.evidence or self.policy.evidence)
             for table in tables
@@ -90,8 +90,11 @@ class Rules:
                 yield f"'policy.require_of': unknown backend '{pattern}'. {hint}"
 
     @cached_property
-    def _base(self) -> Policy:
-        return read_policy(shipped_path(self.policy.extends))
+    def _shipped(self) -> dict[str, Need]:
+        """A user's `evidence` may raise the grade that a shipped policy needs, never lower it."""
+        base = read_policy(shipped_path(self.policy.extends))
+        grade = max(base.evidence, self.policy.evidence, key=_GRADES.index)
+        return {name: Need(word=need.word, evidence=grade) for name, need in base.require.items()}
 
     @cached_property
     def _named(self) -> set[str]:
