@@ -62,7 +62,7 @@ class WorkspaceArtifacts(LoggedTurns):
         after = self._survey() if next_turn is None else self._before[next_turn]
         workspace, callers = self.setup.workspace.resolve(), into.resolve()
         for path, stamp in sorted(after.items() - self._before[record.turn_id].items()):
-            if (workspace / path).is_relative_to(callers):
+            if workspace in callers.parents and (workspace / path).is_relative_to(callers):
                 continue
             if stat.S_ISREG(stamp.mode):
                 chunks = _read(workspace / path, stamp)

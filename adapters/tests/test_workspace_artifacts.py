@@ -88,3 +88,9 @@ def test_a_turn_of_another_process_is_not_confirmed(agent):
 def test_the_callers_folder_may_be_inside_the_workspace(agent):
     record = agent.turn({"f": b"1", "out/the-callers": b""})
     assert agent.gives(record, agent.work / "out") == ({"f": b"1"}, [], "confirmed")
+
+
+def test_a_callers_folder_around_the_workspace_hides_no_file(agent):
+    record = agent.turn({"f": b"1"})
+    assert agent.gives(record, agent.root) == ({"f": b"1"}, [], "confirmed")
+    assert agent.gives(record, agent.work) == ({}, ["f"], "not-confirmed")

@@ -132,12 +132,13 @@ class Job:
             stream.seek(0)
             data = stream.read(2 * LARGE_BYTES)
         record, flaw = self.turn.record, None
+        runs = {record.session_id, record.remote_session_id} - {None}
         if (receipt.size, receipt.sha256) != (size, digest):
             flaw = "its size or digest is not that of the bytes received"
         elif receipt.turn_id != record.turn_id:
             flaw = "it names another turn"
-        elif receipt.session_id not in (record.session_id, record.remote_session_id):
-            flaw = "it names another run"
+        elif receipt.session_id not in (runs or {None}):
+            flaw = "it names another run" if receipt.session_id else "it names no run"
         return Arrival(receipt, data, flaw)
 
     def _ensure_worked(self, arrivals: Sequence[Arrival]) -> None:
