@@ -75,8 +75,12 @@ class WebServer:
 
     async def _connect(self, address: URL, on_event: Callable[[Json], None]) -> None:
         jar = aiohttp.CookieJar(unsafe=True)  # or it keeps no cookie of an IP address
+        # The server drops an idle connection, and a call that is sent just then would be lost.
+        fresh = aiohttp.TCPConnector(force_close=True)
         self._http = await self._opened.enter_async_context(
-            aiohttp.ClientSession(address.origin(), cookie_jar=jar, raise_for_status=True)
+            aiohttp.ClientSession(
+                address.origin(), connector=fresh, cookie_jar=jar, raise_for_status=True
+            )
         )
         async with self._http.get(address.path_qs):  # trades the token for the cookie
             pass
