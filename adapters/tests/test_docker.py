@@ -117,6 +117,15 @@ def test_a_job_that_nobody_cancelled_fails(tmp_path, opened, command, options):
 
 
 @pytest.mark.real
+def test_a_refused_repeat_of_a_start_does_not_allow_a_retry(tmp_path, opened):
+    request = job(tmp_path, "sleep 600")
+    first = opened().start(request)
+    again = opened(image="none").start(request)
+    assert (again.remote_session_id, again.work_stopped) == (first.remote_session_id, "no")
+    opened().api.remove_container(first.remote_session_id, force=True)
+
+
+@pytest.mark.real
 def test_a_removed_container_stays_unknown(tmp_path, opened):
     adapter = opened()
     record = adapter.start(job(tmp_path, "sleep 60"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from docker import APIClient
-from docker.errors import APIError, ImageNotFound
+from docker.errors import APIError, ImageNotFound, NotFound
 from docker.types import Mount
 
 from tck_adapters import (
@@ -88,6 +88,7 @@ class Docker(LoggedTurns):
         if request.command is None:
             raise Unsupported("a container runs a command, and has no model to take a prompt")
         log = self.turns.get(request.turn_id) or self.begin(request, **_UNREAD)
+        container = None
         try:
             container = self._create(container_name(request.turn_id), request.command)
             self._created.append(log)
@@ -95,7 +96,9 @@ class Docker(LoggedTurns):
             # Sent once and only by the creator: starting an exited container runs it again.
             self.api.start(container)
         except _TROUBLE as error:
-            if _is_refusal(error) and not _is_conflict(error):
+            # A refused create says nothing of a container that an earlier start has made.
+            is_refused = _is_refusal(error) and not _is_conflict(error)
+            if is_refused and (container or self._was_never_created(log)):
                 log.emit("error", f"the engine refused the job: {error}")
                 return _finish(log, "failed")
             if not _is_conflict(error):
@@ -174,6 +177,13 @@ class Docker(LoggedTurns):
                 raise
             import_image(self.api)
             return create()
+
+    def _was_never_created(self, log: TurnLog) -> bool:
+        try:
+            self.api.inspect_container(_container_of(log))
+        except _TROUBLE as error:
+            return isinstance(error, NotFound) and log.record.remote_session_id is None
+        return False
 
     def _read_back(self, log: TurnLog) -> None:
         """Where the engine cannot be reached or knows no such container, nothing changes."""
