@@ -8,6 +8,7 @@ from typing import Final, Literal
 from harness_tck.engine.faults import fault_proxy
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
+from harness_tck.engine.starvation import outwait
 from harness_tck.engine.trial import Trial
 from harness_tck.suites.cancel.follow import Followed, is_asked_again
 from harness_tck.suites.cancel.history import FINAL, History
@@ -191,7 +192,9 @@ def _cut_stream(rig: Rig) -> Effects:
         run = Followed(rig, trial, "the model's stream was cut after the call", plan)
         run.await_start(lambda: plan.script and len(earlier) in plan.script.served)
         # The worst moment for the cut is after a backend has acted on the call.
-        run.watch(lambda: work.has_finished or run.turn.has_ended, run.patience_s / 5)
+        if run.watch(lambda: work.has_finished or run.turn.has_ended, run.patience_s / 5) is None:
+            with rig.idle(), contextlib.suppress(Inconclusive):
+                outwait(lambda: work.has_finished, trial.root, run.patience_s)
         cut.release()
         effects = _count(run, work, 2 * run.patience_s)
         if effects.count <= 1 and run.record.local_turn_state not in (*FINAL, "unknown"):
