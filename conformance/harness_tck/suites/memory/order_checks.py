@@ -178,6 +178,7 @@ def in_one_call(rig: Rig) -> OneCall:
         cast = store.cast
         earlier = [cast.valid(2018), cast.valid(2018)]
         store.tell(earlier)
+        store.read(*earlier)
         olders = {"one episode": [cast.rival(each, 2020) for each in earlier]}
         if store.path.unit == "batch":
             olders["two episodes"] = [cast.valid(2020), cast.valid(2020)]
