@@ -49,6 +49,8 @@ class Backend(Frozen):
     """Whether it needs the machine's network, and so cannot be isolated."""
     variables: tuple[str, ...] = ()
     """The user's variables that it is given, by name. Their values are kept out of reports."""
+    provider_variables: tuple[str, ...] = ()
+    """Those by which it finds the user's own provider. Only the ledger passes them on."""
     subject: Literal["real", "live", "simulator", "reference"] = "real"
     """What stands behind the adapter. The kit derives the evidence grade from it."""
 

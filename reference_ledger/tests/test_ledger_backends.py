@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from tck_adapters import ToolCall
 from tck_fixtures.model.script import Script, Step
 from tck_fixtures.model.server import ScriptedModel
 from tck_ledger import CommandExecutor, run_task
+from tck_ledger.executors import backend
 
 HERE = Path(__file__).parent
 REMOTE = f"{HERE / 'ledger_remote.py'}:Remote"
@@ -79,6 +81,8 @@ def test_a_lost_start_is_left_running_and_found_by_its_key(cli, ledger, remote, 
         ("", LOST_CANCEL, "ready"),
         ("--side-effects", {"local_turn_state": "cancelled", **ended("cancelled")}, "ready"),
         ("--side-effects", {"local_turn_state": "cancelled", **ended("completed")}, "done"),
+        ("--side-effects", {"local_turn_state": "cancelled", **ended("unknown")}, PENDING),
+        ("--side-effects", {**LOST_CANCEL, "side_effects": False}, PENDING),
     ],
 )
 def test_a_cancel_needs_no_read_back_if_harmless_or_confirmed(
@@ -101,6 +105,32 @@ def test_work_that_outlasted_only_its_lease_is_reconciled_from_its_record(cli, l
     assert ending.state == "lost"
     cli("reconcile")
     assert ledger.task(1).result == 7
+
+
+@pytest.mark.parametrize("kind", ["command", "backend"])
+def test_work_does_not_begin_once_the_runner_is_stopped(cli, ledger, remote, tmp_path, kind):
+    cli("task add 1 job 'charge the card' --side-effects")
+    remote(start=STARTED, cancel=LOST_CANCEL)
+    is_command, stop = kind == "command", threading.Event()
+    executor = CommandExecutor(["sleep", "60"]) if is_command else backend.BackendExecutor(REMOTE)
+    stop.set()
+    ending = run_task(ledger, ledger.claim(1, "a", now=0), executor, clock=lambda: 0, stop=stop)
+    assert (ending.state, ledger.executions(1)[0].record) == ("ready", None)
+    assert not (tmp_path / "calls").exists()
+
+
+@pytest.mark.parametrize(("flag", "key"), [("", "s3cret"), ("--model-url http://localhost", None)])
+def test_a_backend_finds_the_users_provider_unless_the_model_is_scripted(
+    cli, remote, monkeypatch, tmp_path, flag, key
+):
+    row = backend.find_backend(REMOTE, {})
+    row = row.model_copy(update={"provider_variables": ("ITS_KEY", "NOT_SET")})
+    monkeypatch.setattr(backend, "find_backend", lambda *arguments: row)
+    monkeypatch.setenv("ITS_KEY", "s3cret")
+    cli("task add 1 job work")
+    remote(start={"local_turn_state": "completed", **ended("completed")}, says=[DONE])
+    cli(f"run 1 a {flag} --backend", REMOTE)
+    assert json.loads((tmp_path / "env.json").read_text()).get("ITS_KEY") == key
 
 
 def test_a_backend_gets_only_named_variables_and_none_is_stored(cli, remote, monkeypatch, tmp_path):

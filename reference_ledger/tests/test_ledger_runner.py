@@ -152,6 +152,14 @@ def test_work_that_is_cut_short_runs_again_only_if_harmless(
     assert ledger.task(1).state == state
 
 
+def test_a_command_that_cannot_start_leaves_nothing_to_reconcile(cli, ledger, tmp_path):
+    (tmp_path / "script").write_text("it has no first line that names a shell\n")
+    (tmp_path / "script").chmod(0o755)
+    add(ledger, side_effects=True)
+    assert "failed: the command did not start" in cli("run 1 a --command ./script", code=1).out
+    assert "did not start" in cli("plan 1 --role dev --command ./script", code=2).err
+
+
 def test_a_command_that_floods_is_ended(ledger):
     lease = ledger.claim(add(ledger), "a", now=0)
     executor = CommandExecutor(["sh", "-c", "head -c 5000000 /dev/zero; sleep 60"])

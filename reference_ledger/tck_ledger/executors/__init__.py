@@ -58,6 +58,11 @@ class Outcome:
     files: tuple[Delivered, ...] = ()
 
 
+NOT_STARTED = Outcome(
+    failure="the runner was stopped before the work began", cut_short=True, settled=True
+)
+
+
 class Executor(Protocol):
     def identity(self) -> dict[str, Any]:
         """JSON that says what ran. It is stored, so it must hold no secret."""

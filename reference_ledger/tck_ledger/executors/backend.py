@@ -28,7 +28,7 @@ from tck_adapters.errors import InstallError
 from tck_adapters.install import install
 from tck_adapters.launch import Connection, Launcher, clean_environment
 from tck_ledger.errors import InvalidError
-from tck_ledger.executors import Delivered, Job, Outcome
+from tck_ledger.executors import NOT_STARTED, Delivered, Job, Outcome
 from tck_ledger.executors.turn import TROUBLE, Turn
 
 
@@ -91,6 +91,8 @@ class BackendExecutor:
                 connection.facet(Adapter).open(setup)
             except TROUBLE as error:
                 return Outcome(failure=f"the backend did not start: {error}")
+            if job.stop.is_set():  # opening takes seconds, and the task may be another's by now
+                return NOT_STARTED
             turn = Turn(connection, job, self._unknown(job))
             job.report(turn.record)
             request = TurnRequest(
@@ -162,6 +164,7 @@ class BackendExecutor:
     def _connected(self) -> Iterator[tuple[Connection, Setup]]:
         home = Path(tempfile.mkdtemp(prefix="tck-ledger-")).resolve()
         names = (*self._backend.variables, *self._settings["variables"])
+        names += self._backend.provider_variables if self._target.live else ()
         env = clean_environment(home, self._target.installation)
         env |= {name: os.environ[name] for name in names if name in os.environ}
         setup = Setup(

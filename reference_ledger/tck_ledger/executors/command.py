@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from tck_adapters import ExecutionRecord
 from tck_ledger.errors import InvalidError
-from tck_ledger.executors import Delivered, Job, Outcome
+from tck_ledger.executors import NOT_STARTED, Delivered, Job, Outcome
 from tck_ledger.values import MAX_TEXT
 
 _LOG_TAIL = 64 * 1024
@@ -32,6 +32,8 @@ class CommandExecutor:
         return {"command": self._command[0]}  # its arguments may hold a secret
 
     def execute(self, job: Job) -> Outcome:
+        if job.stop.is_set():
+            return NOT_STARTED
         env = os.environ | {"TCK_LEDGER_KEY": job.key}
         if job.delivery:
             env["TCK_LEDGER_ARTIFACTS"] = str(job.delivery)
@@ -44,15 +46,18 @@ class CommandExecutor:
             stdin.write(json.dumps(job.context, ensure_ascii=False).encode(errors="replace"))
             stdin.seek(0)
             with _mortal_group() as group:
-                process = subprocess.Popen(
-                    self._command,
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    cwd=self._workspace,
-                    env=env,
-                    process_group=group,
-                )
+                try:
+                    process = subprocess.Popen(
+                        self._command,
+                        stdin=stdin,
+                        stdout=stdout,
+                        stderr=stderr,
+                        cwd=self._workspace,
+                        env=env,
+                        process_group=group,
+                    )
+                except OSError as error:
+                    return Outcome(failure=f"the command did not start: {error}")
                 try:
                     interruption = _watch(process, job, stdout, stderr)
                 finally:

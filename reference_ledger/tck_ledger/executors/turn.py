@@ -90,8 +90,9 @@ class Turn:
         return record.local_turn_state == "running" or unread == ("acknowledged", "unknown")
 
     def cut_short(self, reason: str) -> Outcome:
-        settled = self.record.automatic_reexecution == "allowed"
-        settled &= self.record.remote_terminal_state != "completed"
+        # A remote that has stopped in an unread state may have run to its end.
+        may_be_done = self.record.remote_terminal_state in ("completed", "unknown")
+        settled = self.record.work_stopped == "yes" and not may_be_done
         return replace(self.outcome(), failure=reason, cut_short=True, settled=settled)
 
     def outcome(self) -> Outcome:

@@ -8,6 +8,12 @@ _PLAIN = Backend(
     adapter="tck_adapters.backends.claude_code.adapter:ClaudeCode",
     package=Package(name="claude-agent-sdk", version="0.2.205"),
     process="pooled",
+    provider_variables=(
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_BASE_URL",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    ),
 )
 
 BACKENDS = (
