@@ -136,7 +136,7 @@ def finish(
 ) -> None:
     stored, data = None, '{"state":"done"}'
     if result is not None or reason is not None:
-        stored = values.bounded(values.to_json(result), "the result")
+        stored = values.bounded(values.shallow_json(result, "the result"), "the result")
         data = values.to_json({"state": "done", "result": result, "reason": reason})
     change = f"state = 'done', result = ?, reason = NULL, {NO_LEASE}"
     log(db, now, task, event, agent, data, change, (stored,))

@@ -9,6 +9,7 @@ from tck_ledger.errors import InvalidError, RefusedError
 
 MAX_TEXT = 4 * 1024 * 1024
 MAX_NAME = 200
+MAX_DEPTH = 64
 
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
@@ -28,6 +29,17 @@ def bounded(text: str, what: str) -> str:
     if len(text) > MAX_TEXT:
         raise InvalidError(f"{what} is longer than the limit of {MAX_TEXT:,} characters")
     return text
+
+
+def shallow_json(value: Any, what: str) -> str:
+    """JSON that every later query can still print, and a schema can still be applied to."""
+    text, level = to_json(value), [value]
+    for _ in range(MAX_DEPTH):
+        nested = (each for each in level if isinstance(each, dict | list | tuple))
+        level = [x for each in nested for x in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return text
+    raise InvalidError(f"{what} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 def storable(text: str) -> str:
@@ -79,6 +91,7 @@ def artifact_name(text: str) -> str:
 def check_schema(schema: dict[str, Any]) -> None:
     import jsonschema
 
+    shallow_json(schema, "the result schema")
     try:
         _validator_class(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
@@ -91,7 +104,7 @@ def check_result(result: Any, stored_schema: str) -> None:
     import jsonschema
     import referencing.exceptions
 
-    result, schema = from_json(to_json(result)), from_json(stored_schema)
+    result, schema = from_json(shallow_json(result, "the result")), from_json(stored_schema)
     # With an empty registry, a `$ref` from a model's plan cannot make us fetch a URL.
     validator = _validator_class(schema)(schema, registry=referencing.Registry())
     try:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -85,6 +86,27 @@ def test_a_mistake_is_explained_and_costs_no_attempt(cli, ledger, line, why):
     cli("task add 1 dev task")
     assert why in cli(line, code=2).err
     assert ledger.task(1).attempts == 0
+
+
+def test_nothing_is_stored_that_is_too_deep_to_print_again(cli, tmp_path):
+    def nested(levels):
+        return '{"not":' * (levels - 1) + "{}" + "}" * (levels - 1)
+
+    for levels, code in ((65, 2), (64, 0)):
+        (tmp_path / "schema.json").write_text(nested(levels))
+        cli("task add 1 dev task --schema schema.json", code=code)
+    cli("task add 1 dev task")
+    cli("task claim 2 a")
+    assert "64 levels" in cli("task complete 2 a --result", nested(65), code=2).err
+    cli("task complete 2 a --result", nested(64))
+    assert cli("goal show 1").json()["tasks"][1]["result"] == json.loads(nested(64))
+    assert cli("events").json()
+
+
+@pytest.mark.parametrize("check", ["audit", "verify"])
+def test_a_check_does_not_pass_on_a_mistyped_path(cli, tmp_path, check):
+    assert "no ledger at typo.db" in cli(f"--db typo.db {check}", code=2).err
+    assert not (tmp_path / "typo.db").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the data folder is found through XDG")

@@ -32,9 +32,20 @@ class Session:
     fixed_time: float | None
     as_json: bool
 
+    @property
+    def path(self) -> Path:
+        return self.db or platformdirs.user_data_path("harness-tck") / "ledger.db"
+
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self.db or platformdirs.user_data_path("harness-tck") / "ledger.db")
+        return Ledger(self.path)
+
+    @property
+    def existing_ledger(self) -> Ledger:
+        """For a check, which a mistyped path would pass by making an empty ledger."""
+        if not self.path.exists():
+            raise InvalidError(f"there is no ledger at {self.path}")
+        return self.ledger
 
     def clock(self) -> float:
         return time.time() if self.fixed_time is None else self.fixed_time

@@ -44,13 +44,13 @@ def events(
 
 def verify(context: typer.Context, task: AnyTask = None) -> None:
     """Check stored files against their receipts."""
-    receipts = list(session_of(context).ledger.verify(task))
+    receipts = list(session_of(context).existing_ledger.verify(task))
     show(receipts)
     raise typer.Exit(1 if any(receipt["verdict"] != "intact" for receipt in receipts) else 0)
 
 
 def audit(context: typer.Context) -> None:
     """Check that the file is sound and that its events give its state."""
-    problems = session_of(context).ledger.audit()
+    problems = session_of(context).existing_ledger.audit()
     show({"sound": not problems, "problems": problems})
     raise typer.Exit(1 if problems else 0)
