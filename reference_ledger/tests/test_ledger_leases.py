@@ -52,6 +52,72 @@ def test_a_heartbeat_extends_a_lease_and_never_shortens_it(ledger):
     assert ledger.sweep(now=18.9) == {}
     with pytest.raises(RefusedError, match="a holds it for another 1 s"):
         ledger.claim(1, "b", now=18)
+    assert ledger.heartbeat(1, "a", ttl=100, now=18).expires_at == 118
+
+
+def test_a_refusal_says_where_the_task_stands(ledger):
+    add(ledger)
+    with pytest.raises(StaleLeaseError, match="which is ready"):
+        ledger.complete(1, "b", now=0)
+    ledger.claim(1, "a", ttl=10, now=0)
+    with pytest.raises(StaleLeaseError, match="which is leased to a"):
+        ledger.complete(1, "b", now=0)
+    with pytest.raises(StaleLeaseError, match="lapsed 2 s ago"):
+        ledger.complete(1, "a", now=12)
+    with pytest.raises(RefusedError, match="awaits a sweep"):
+        ledger.retry(1, now=10)
+
+
+def test_a_task_waits_for_all_of_its_dependencies(ledger):
+    add(ledger), add(ledger), add(ledger, needs=[1, 2])
+    for task, state in ((1, "waiting"), (2, "ready")):
+        ledger.claim(task, "a", now=0)
+        ledger.complete(task, "a", now=0)
+        assert ledger.task(3).state == state
+
+
+@pytest.mark.parametrize(("is_retried", "state"), [(True, "ready"), (False, "failed")])
+def test_a_dependency_added_to_a_failed_task_neither_retries_it_nor_is_skipped(
+    ledger, is_retried, state
+):
+    add(ledger), add(ledger)
+    ledger.claim(2, "a", now=0)
+    ledger.fail(2, "a", reason="it needs the other", now=0)
+    assert ledger.events(2)[-1].kind == "failed"
+    ledger.add_dependency(2, 1, now=0)
+    if is_retried:
+        ledger.retry(2, now=0)
+        assert (ledger.task(2).state, ledger.task(2).reason) == ("waiting", None)
+    ledger.claim(1, "a", now=0)
+    ledger.complete(1, "a", now=0)
+    assert ledger.task(2).state == state
+
+
+def test_dispatch_keeps_goals_apart(ledger):
+    add(ledger), add(ledger)
+    other = ledger.create_goal("Another", now=0)
+    its_task = ledger.add_task(other, TaskSpec("dev", "a task"), now=0)
+    ledger.claim(1, "a", now=0)
+    assert [x.task for x in ledger.dispatch(other, [Slot("a", "dev")], now=0)] == [its_task]
+
+
+def test_only_a_receipt_of_the_current_attempt_completes_a_task(ledger, tmp_path):
+    file = tmp_path / "out.txt"
+    file.write_text("bytes")
+    add(ledger, artifacts=("out.txt",))
+    ledger.add_artifact(ledger.claim(1, "a", ttl=1, now=0), file, now=0)
+    lease = ledger.claim(1, "b", now=1)
+    ledger.add_evidence(1, "note", '{"path": "out.txt"}', agent="b", now=1)
+    with pytest.raises(RefusedError, match=r"no receipt for: 'out\.txt'"):
+        ledger.complete(1, "b", now=1)
+    ledger.add_artifact(lease, file, now=1)
+    ledger.complete(1, "b", now=1)
+
+
+def test_an_override_with_no_result_keeps_its_reason(ledger):
+    ledger.claim(add(ledger, side_effects=True), "a", ttl=1, now=0)
+    ledger.resolve(1, "complete", reason="it went out", now=1)
+    assert ledger.events(1)[-1].data["reason"] == "it went out"
 
 
 def test_a_failure_blocks_everything_downstream_until_a_retry(ledger):
@@ -137,6 +203,8 @@ def test_a_result_must_match_the_schema_and_no_reference_is_fetched(ledger):
         lambda ledger: ledger.claim(1, "a\nb", now=0),
         lambda ledger: ledger.claim(9, "a", now=0),
         lambda ledger: ledger.claim(10**30, "a", now=0),
+        lambda ledger: ledger.retry(1, more_attempts=-1, now=0),
+        lambda ledger: ledger.dispatch(9, [Slot("a", "dev")], now=0),
         lambda ledger: ledger.create_goal("\udcff", now=0),
         lambda ledger: ledger.add_evidence(1, "receipt", "{}", now=0),
         lambda ledger: ledger.add_evidence(1, "note", "x" * 5_000_000, now=0),
