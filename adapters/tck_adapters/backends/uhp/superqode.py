@@ -21,6 +21,7 @@ from tck_adapters.http_wire import Rejected, Wire, path_of
 
 _MODEL: Final = "gpt-4o-mini"
 _START_S: Final = 55
+_WARM_UP_S: Final = 180
 _DENIED: Final = Claim(
     word="denied",
     source="https://github.com/SuperagenticAI/superqode/blob/main/docs/getting-started/"
@@ -91,6 +92,9 @@ def serve(setup: Setup) -> Iterator[Target]:
     processes = _Processes(setup)
     _RUNS[processes.key] = processes
     try:
+        # The first task loads libraries, and meanwhile the server answers no request.
+        with contextlib.closing(Wire(processes.without(), processes.key)) as wire:
+            wire.post(Response, "/v1/responses", {"input": "Say: ok"}, timeout=_WARM_UP_S)
         variables = {"UHP_API_KEY": processes.key}
         yield setup.target.model_copy(
             update={"endpoint": processes.without(), "variables": variables}
