@@ -1,5 +1,6 @@
 """Settle a task whose side-effecting work was lost from sight, by reading the same work back."""
 
+import json
 import tempfile
 import time
 from pathlib import Path
@@ -26,7 +27,8 @@ def reconcile_task(
         ExecutionRecord.model_validate(execution.record) if execution and execution.record else None
     )
     outputs = [e.body for e in ledger.evidence(number, kind="output") if e.attempt == task.attempts]
-    if stored and stored.local_turn_state == "completed" and outputs:
+    can_fetch_more = stored and stored.execution_owner == "remote" and _undelivered(ledger, task)
+    if stored and stored.local_turn_state == "completed" and outputs and not can_fetch_more:
         return _completed(ledger, task, outputs[-1], clock)  # it outlasted only its lease
     if execution is None or "backend" not in execution.executor:
         return _blocked(task, "no backend ran it, so check by hand and use `task override`")
@@ -54,6 +56,9 @@ def reconcile_task(
     if outcome.failure:
         return _blocked(task, outcome.failure)
     if record.remote_terminal_state == "completed":
+        # Only the download may have failed, and a failed task's retry would do the work again.
+        if missing := _undelivered(ledger, task):
+            return _blocked(task, f"the work completed, but {missing[0]!r} was not delivered")
         return _completed(ledger, task, outcome.output, clock)
     if record.work_stopped != "yes":
         return _blocked(task, "the work is not known to have stopped")
@@ -61,6 +66,12 @@ def reconcile_task(
         return _blocked(task, "the work has stopped, but it may have run to its end")
     ended = "stopped" if record.execution_owner == "local" else record.remote_terminal_state
     return _resolve(ledger, task, "release", f"the work was read back as {ended}", clock)
+
+
+def _undelivered(ledger: Ledger, task: Task) -> list[str]:
+    receipts = ledger.evidence(task.id, kind="receipt")
+    received = {json.loads(e.body)["path"] for e in receipts if e.attempt == task.attempts}
+    return [name for name in task.artifacts if name not in received]
 
 
 def _completed(ledger: Ledger, task: Task, output: str, clock: Clock) -> Ending:

@@ -94,6 +94,20 @@ def test_a_cancel_needs_no_read_back_if_harmless_or_confirmed(
     assert ledger.task(1).state == state
 
 
+def test_completed_work_stays_pending_until_its_required_file_arrives(
+    cli, ledger, remote, tmp_path
+):
+    cli("task add 1 job 'charge the card' --side-effects --artifact invoice.txt")
+    remote(start={"local_turn_state": "unknown"})
+    cli("run 1 a --backend", REMOTE, code=1)
+    remote(reconcile={"local_turn_state": "completed", **ended("completed")}, says=[DONE])
+    for _ in range(2):
+        assert "'invoice.txt' was not delivered" in cli("reconcile", code=1).out
+    (tmp_path / "invoice.txt").write_text("paid")
+    ledger.receive(1, 1, tmp_path / "invoice.txt", "invoice.txt", None, now=0)
+    assert "task 1 done" in cli("reconcile").out
+
+
 def test_work_that_outlasted_only_its_lease_is_reconciled_from_its_record(cli, ledger):
     cli("task add 1 job work --side-effects")
     lease = ledger.claim(1, "a", now=0)
