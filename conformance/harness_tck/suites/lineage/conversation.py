@@ -100,7 +100,7 @@ class Conversation:
         turn.wait_for(lambda: has_begun() or _was_refused(parent) or _has_broken(turn))
         if has_begun():
             return
-        if _was_refused(parent):
+        if _was_refused(parent) and not re.search(r"time(d )?out", told(parent) or "", re.I):
             raise Unsupported(f"the runtime refuses this delegation: {told(parent)}")
         self.rig.bench.count_turn(hung=not turn.has_ended)
         said = told(parent) or "nothing"

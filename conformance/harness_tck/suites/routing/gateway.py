@@ -8,6 +8,7 @@ from typing import Final
 from harness_tck.engine.plan import Held
 from harness_tck.engine.requirement import Inconclusive, scenario
 from harness_tck.engine.rig import Rig
+from harness_tck.engine.starvation import outwait
 from harness_tck.suites.artifacts.batch import Job
 from harness_tck.suites.routing.models import asked_for, default_session, is_same_model
 from harness_tck.suites.tools.judge import denial
@@ -102,7 +103,8 @@ def _cancels(rig: Rig) -> str | None:
             raise Inconclusive(f"no request reached the model: {turn.trouble}")
         turn.cancel()
         with rig.idle():
-            turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s)
+            if not turn.wait_for(lambda: turn.has_ended, rig.limits.grace_s):
+                outwait(held.hold.abandoned.is_set, rig.bench.folder / "home", rig.limits.timeout_s)
         held.hold.release()
         record = turn.wait().record
         is_remote = record.execution_owner == "remote"
