@@ -173,6 +173,14 @@ def test_a_completed_task_is_read_again_until_its_output_is_there(opened):
     assert (len(progress.events), progress.record.local_turn_state) == (3, "completed")
 
 
+def test_a_session_that_is_named_only_later_reaches_the_record(opened):
+    create, read = exchanges("harnessrouter-create-background")[1:3]
+    body = create["response"]["json"]
+    bare = create | {"response": {"status": 200, "json": body | {"metadata": {}}}}
+    adapter = opened(Replay([bare, read]))
+    assert adapter.reconcile(start(adapter)).remote_session_id == body["metadata"]["session_id"]
+
+
 def test_a_busy_session_is_a_start_that_did_not_happen(opened):
     replay = Replay(exchanges("superqode-cancel-response"), "superqode")
     adapter = opened(replay, {})

@@ -78,15 +78,13 @@ class Tasks(PolledTurns):
 
     def _take(self, turn: RemoteTurn, response: Response) -> None:
         if turn.record.remote_turn_id is None:
-            turn.log.update(
-                session_id=response.id,
-                remote_turn_id=response.id,
-                remote_session_id=response.metadata.session_id,
-            )
+            turn.log.update(session_id=response.id, remote_turn_id=response.id)
             if turn is next(reversed(self.turns.values())):
                 self.previous = response.id
         elif response.id != turn.record.remote_turn_id:
             raise Unanswered(f"the server answered for another task, {response.id}")
+        if turn.record.remote_session_id is None:
+            turn.log.update(remote_session_id=response.metadata.session_id)
         self.responses[turn.record.turn_id] = response
         state = _FINAL.get(response.status)
         for item in response.output[turn.told :]:
