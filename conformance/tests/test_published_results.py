@@ -3,6 +3,7 @@
 import runpy
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -53,13 +54,15 @@ def test_the_generated_pages_are_current():
 def test_a_real_backend_gives_its_published_verdicts(kit, backend):
     expected = {r.id: (r.outcome, r.observed) for r in published(backend).results}
     name, wanted, seen = backend.replace(":", "+"), SAMPLES.get(backend, ("*",)), {}
-    # Load may make a result inconclusive, and nothing else. Such a one is measured again, alone.
+    # Load can make a result inconclusive, and a backend can have a race of its own. A verdict has
+    # changed if it differs three times in a row. Whether verdicts flip is for `tox -e trust`.
     for jobs in (2, 1, 1):
         done = kit("run", backend, "--jobs", jobs, *(f"--only={id}" for id in wanted))
         report = kit.report(name)
         assert (report["problem"], report["isolation"]) == (None, "network-namespace")
         seen |= kit.verdicts(name)
-        wanted = [id for id in seen if seen[id] != expected[id] and seen[id][0] == "inconclusive"]
+        wanted = {id: seen[id] for id in seen if seen[id] != expected[id]}
         if not wanted:
             break
+        warnings.warn(f"{backend} gave {wanted}", stacklevel=1)
     assert seen == {id: expected[id] for id in seen}, done.stdout
