@@ -155,6 +155,12 @@ class Launcher:
             return Connection(child, self.timeout_s, self._idle.put)
         return Connection(self._spawn(self._env), self.timeout_s, self._idle.put)
 
+    def warm_up(self, count: int) -> None:
+        """Start pooled processes side by side, since importing a backend takes seconds."""
+        if self.backend.process == "pooled":
+            for _ in range(count):
+                self._idle.put(self._spawn(self._env))
+
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().kill()

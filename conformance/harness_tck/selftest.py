@@ -1,7 +1,6 @@
 """Test the kit itself: sound backends pass, and each seeded defect gets exactly its verdicts."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Final
 
 from harness_tck.config import Config
@@ -29,12 +28,7 @@ def selftest(requirements: Sequence[Requirement], jobs: int, say: Callable[[str]
         suites = {id.partition(".")[0] for id in defect.expects}
         spec, theirs = f"defect:{defect.name}", [r for r in requirements if r.suite in suites]
         assemblies[spec] = Assembly(find_subject(spec, Config()), theirs, limits)
-    groups = [list(assemblies.values())[n::jobs] for n in range(jobs)]
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        list(pool.map(Runner(limits).measure, groups))
-    finally:
-        pool.shutdown(wait=False)
+    Runner(limits).measure(list(assemblies.values()), workers=jobs)
     results = {spec: {r.id: r for r in each.report().results} for spec, each in assemblies.items()}
 
     complaints = {s: list(faults_of_reference(results[s])) for s in reference_backends()}

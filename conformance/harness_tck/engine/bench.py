@@ -101,6 +101,7 @@ def open_bench(
             target = stack.enter_context(load(backend.service)(setup))
         launcher = Launcher(backend, target, env, limits.timeout_s)
         stack.callback(launcher.close)
+        launcher.warm_up(2)  # even one job needs a second, to resume a session or while it waits
         yield Bench(subject, limits, folder, model, launcher, slots or Slots(limits.jobs))
 
 

@@ -7,7 +7,8 @@ import sys
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Final
@@ -33,8 +34,8 @@ class Runner:
     say: Callable[[str], None] = lambda text: None
     on_news: Callable[[Assembly], None] = lambda assembly: None
 
-    def measure(self, group: Sequence[Assembly]) -> None:
-        """Fill in the assemblies, which share one worker."""
+    def measure(self, group: Sequence[Assembly], workers: int = 1) -> None:
+        """Fill in the assemblies, which are shared out among the workers."""
         ready = []
         for assembly in group:
             try:
@@ -42,14 +43,38 @@ class Runner:
                 ready.append(assembly)
             except InstallError as error:
                 assembly.problem = str(error)
-        if ready:
-            scratch = Path(tempfile.mkdtemp(prefix="tck-")).resolve()
-            try:
-                self._run_worker(ready, scratch)
-            finally:
-                remove_tree(scratch)
+        shares = [ready[n::workers] for n in range(min(workers, len(ready)))]
+        with contextlib.ExitStack() as stack:
+            endings = [stack.enter_context(self._worker(share)) for share in shares]
+            for share, ending in zip(shares, endings, strict=True):
+                for assembly in share:
+                    assembly.cut_short(ending.result())
 
-    def _run_worker(self, group: Sequence[Assembly], scratch: Path) -> None:
+    @contextlib.contextmanager
+    def _worker(self, group: Sequence[Assembly]) -> Iterator[Future[str]]:
+        """Gives what `_listen` will return. On leaving, the worker is gone with its folder."""
+        with contextlib.ExitStack() as stack:
+            scratch = Path(tempfile.mkdtemp(prefix="tck-")).resolve()
+            stack.callback(remove_tree, scratch)
+            for assembly in group:
+                assembly.scratch = scratch
+            listener = stack.enter_context(ThreadPoolExecutor(1))
+            path = map(os.path.abspath, sys.path)
+            worker = subprocess.Popen(
+                [sys.executable, "-I", "-c", _START, str(scratch), *path],
+                env=clean_environment(scratch / "home"),
+                cwd=scratch,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+            stack.callback(worker.wait)
+            stack.callback(worker.terminate)
+            yield listener.submit(self._listen, worker, group)
+
+    def _listen(self, worker: subprocess.Popen[bytes], group: Sequence[Assembly]) -> str:
+        """Hand over the job and take in the news. Returns why a result may be missing."""
         job = Job(
             tasks=tuple(
                 Task(subject=each.subject, ids=tuple(r.id for r in each.requirements))
@@ -59,38 +84,21 @@ class Runner:
             requirement_files=self.requirement_files,
             user_folder=Path.cwd(),
         )
-        for assembly in group:
-            assembly.scratch = scratch
-        pipe = subprocess.PIPE
-        worker = subprocess.Popen(
-            [sys.executable, "-I", "-c", _START, str(scratch), *map(os.path.abspath, sys.path)],
-            env=clean_environment(scratch / "home"),
-            cwd=scratch,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            start_new_session=True,
-        )
         assert worker.stdin and worker.stdout and worker.stderr
         last_words: deque[bytes] = deque(maxlen=2)
         reader = threading.Thread(target=_drain, args=(worker.stderr, last_words), daemon=True)
         reader.start()
-        try:
-            with contextlib.suppress(BrokenPipeError), worker.stdin:
-                worker.stdin.write(job.model_dump_json().encode())
+        with contextlib.suppress(BrokenPipeError), worker.stdin:
+            worker.stdin.write(job.model_dump_json().encode())
+        with worker.stdout:
             for line in worker.stdout:
                 news = News.model_validate_json(line)
                 group[news.task].hear(news)
                 self.on_news(group[news.task])
-            worker.wait()
-        finally:
-            worker.terminate()
-            worker.wait()
-            worker.stdout.close()
+        worker.wait()
         reader.join(1)
         said = b"".join(last_words)[-600:].decode(errors="replace").strip()
-        for assembly in group:
-            assembly.cut_short(f"the run's process died (exit {worker.returncode}). {said}")
+        return f"the run's process died (exit {worker.returncode}). {said}"
 
 
 def installed(subject: Subject, say: Callable[[str], None]) -> Subject:

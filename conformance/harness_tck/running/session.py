@@ -58,7 +58,7 @@ def run_session(
 
 
 def _groups(assemblies: Sequence[Assembly]) -> list[list[Assembly]]:
-    """The kit's own backends share a worker. Any other has one to itself, which it may crash."""
+    """The kit's own backends share workers. Any other has one to itself, which it may crash."""
     ours = [each for each in assemblies if each.subject.backend.subject == "reference"]
     return [group for group in (ours, *([a] for a in assemblies if a not in ours)) if group]
 
@@ -82,7 +82,7 @@ def _measure(group: Sequence[Assembly], limits: Limits, files: tuple[Path, ...])
         if not errors.is_terminal:
             say(f"measuring {', '.join(each.subject.backend.label for each in group)}")
         runner = Runner(limits, files, say, lambda a: bar.update(rows[a], completed=len(a.results)))
-        runner.measure(group)
+        runner.measure(group, workers=limits.jobs + 1)  # each also spends time waiting
 
 
 def _file_name(subject: Subject) -> str:

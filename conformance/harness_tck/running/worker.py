@@ -3,6 +3,7 @@
 It has a clean environment and, where it can, no network. It reads a job on standard input.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -21,6 +22,7 @@ _TASKS_AT_ONCE: Final = 8
 def main() -> None:
     scratch = Path(sys.argv[1])
     supervise(scratch)
+    gc.set_threshold(50_000)  # imports and generated cases make many objects, and few cycles
     from harness_tck.engine.bench import open_bench
     from harness_tck.engine.judging import classify, judge_all
     from harness_tck.engine.slots import Slots

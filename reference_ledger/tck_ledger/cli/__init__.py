@@ -1,5 +1,7 @@
 """The `tck-ledger` command. Whatever is slow to import is imported where it is used."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -41,6 +43,9 @@ def options(
 
 
 def main() -> None:
+    # Searching fresh imports for garbage, also on exit, would take a quarter of a mutation's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
