@@ -1,4 +1,7 @@
-"""How long the kit's commands take, as medians. Run it when idle, once all is installed."""
+"""How long the kit's commands take, as medians. Run it when idle, once all is installed.
+
+The commands take turns, so that they share the machine's moods.
+"""
 
 import argparse
 import statistics
@@ -8,53 +11,52 @@ import tempfile
 import time
 from pathlib import Path
 
-BIN = Path(sys.executable).parent
+KIT, LEDGER = (str(Path(sys.executable).with_name(name)) for name in ("harness-tck", "tck-ledger"))
+TOOLS = [KIT, "run", "claude-code", "--suite", "tools", "--jobs"]
+QUICK = {
+    "harness-tck --help": [KIT, "--help"],
+    "a tck-ledger mutation": [LEDGER, "--db", "ledger.db", "goal", "create", "g"],
+    "a typer command that does nothing": [
+        sys.executable,
+        "-c",
+        "import typer\ndef main(name: str): pass\ntyper.run(main)",
+        "name",
+    ],
+}
+RUNS = {
+    "the reference backends": [KIT, "run"],
+    "bare": [sys.executable, str(Path(__file__).absolute().with_name("bare_turns.py"))],
+    "one job": [*TOOLS, "1"],
+    "two jobs": [*TOOLS, "2"],
+    "tools on codex": [KIT, "run", "codex", "--suite", "tools"],
+    "all suites on claude-code": [KIT, "run", "claude-code"],
+    "all suites on codex": [KIT, "run", "codex"],
+}
 
 
-def seconds(command: list[str], rounds: int) -> float:
-    times = []
-    for _ in range(rounds):
-        with tempfile.TemporaryDirectory() as folder:
-            began = time.monotonic()
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            times.append(time.monotonic() - began)
-        if done.returncode not in (0, 1):
-            sys.exit(
-                f"{' '.join(command)} exited with {done.returncode}\n{done.stdout}{done.stderr}"
-            )
-    return statistics.median(times)
+def medians(commands: dict[str, list[str]], rounds: int) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(rounds):
+            for name, command in commands.items():
+                began = time.monotonic()
+                done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+                times[name].append(time.monotonic() - began)
+                if done.returncode:
+                    sys.exit(f"{name} exited with {done.returncode}\n{done.stdout}{done.stderr}")
+    for name, each in times.items():
+        print(f"{name:<35}{statistics.median(each):6.2f} s  ({min(each):.2f} to {max(each):.2f})")
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
-
-    def show(name: str, command: list[str], rounds: int = rounds) -> float:
-        median = seconds(command, rounds)
-        print(f"{name:<45}{median:7.2f} s", flush=True)
-        return median
-
-    kit = str(BIN / "harness-tck")
-    tools = [kit, "run", "claude-code", "--suite", "tools", "--jobs"]
-    show("harness-tck --help", [kit, "--help"], 11)
-    show(
-        "a tck-ledger mutation",
-        [str(BIN / "tck-ledger"), "--db", "l.db", "goal", "create", "g"],
-        11,
-    )
-    show("the reference backends", [kit, "run"])
-    bare = show(
-        "the turns of tools on claude-code, bare",
-        [sys.executable, str(Path(__file__).with_name("bare_turns.py"))],
-    )
-    one = show("tools on claude-code, one job", [*tools, "1"])
-    two = show("tools on claude-code, two jobs", [*tools, "2"])
-    print(f"one job against bare: {one / bare:.2f} times")
-    print(f"two jobs against one: {one / two:.2f} times faster")
-    show("tools on codex", [kit, "run", "codex", "--suite", "tools"])
-    show("all suites on claude-code", [kit, "run", "claude-code"])
-    show("all suites on codex", [kit, "run", "codex"])
+    medians(QUICK, rounds * 5)
+    took = medians(RUNS, rounds)
+    print(f"tools on claude-code, one job against bare: {took['one job'] / took['bare']:.2f} times")
+    print(f"two jobs against one: {took['one job'] / took['two jobs']:.2f} times faster")
 
 
 if __name__ == "__main__":

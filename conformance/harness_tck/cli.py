@@ -1,5 +1,6 @@
 """The `harness-tck` command. Subcommands import their machinery late, so that help is quick."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -44,6 +45,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and reports make many objects, and little garbage
     try:
         build_app()(prog_name="harness-tck")
     except Exception as error:

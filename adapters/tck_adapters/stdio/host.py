@@ -1,6 +1,7 @@
 """Serve a Python adapter on standard input and output."""
 
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -18,7 +19,10 @@ def serve(reference: str) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.disable()  # a vendor's imports make a great many objects, and no garbage
     factory = load_adapter(reference)
+    gc.freeze()
+    gc.enable()
     adapter: object = None
     for line in requests:
         request = json.loads(line)
