@@ -155,11 +155,14 @@ class Launcher:
             return Connection(child, self.timeout_s, self._idle.put)
         return Connection(self._spawn(self._env), self.timeout_s, self._idle.put)
 
-    def warm_up(self, count: int) -> None:
-        """Start pooled processes side by side, since importing a backend takes seconds."""
+    def warm_up(self, spare_env: Mapping[str, str]) -> None:
+        """Start the pool's first process beside a spare, since importing a backend takes seconds.
+
+        The spare needs a HOME of its own, or the two would race to set up a new one.
+        """
         if self.backend.process == "pooled":
-            for _ in range(count):
-                self._idle.put(self._spawn(self._env))
+            for env in (self._env, spare_env):
+                self._idle.put(self._spawn(env))
 
     def close(self) -> None:
         while not self._idle.empty():

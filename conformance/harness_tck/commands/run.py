@@ -22,7 +22,8 @@ def command(
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the reports.")] = Path("tck-reports"),
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=64, help="Scenarios at once. By default, one per core.")
+        int | None,
+        typer.Option(min=1, max=64, help="Scenarios at once on a backend. By default, one a core."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of generated cases.")] = 0,
     config: Annotated[Path | None, typer.Option(help="Instead of ./harness-tck.toml.")] = None,

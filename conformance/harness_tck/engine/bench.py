@@ -101,7 +101,9 @@ def open_bench(
             target = stack.enter_context(load(backend.service)(setup))
         launcher = Launcher(backend, target, env, limits.timeout_s)
         stack.callback(launcher.close)
-        launcher.warm_up(2)  # even one job needs a second, to resume a session or while it waits
+        # Even one job needs a second process, to resume a session or while it waits.
+        spare_env = clean_environment(folder / "spare", subject.installation) | subject.variables
+        launcher.warm_up(spare_env)
         yield Bench(subject, limits, folder, model, launcher, slots or Slots(limits.jobs))
 
 

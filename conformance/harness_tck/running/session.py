@@ -82,7 +82,8 @@ def _measure(group: Sequence[Assembly], limits: Limits, files: tuple[Path, ...])
         if not errors.is_terminal:
             say(f"measuring {', '.join(each.subject.backend.label for each in group)}")
         runner = Runner(limits, files, say, lambda a: bar.update(rows[a], completed=len(a.results)))
-        runner.measure(group, workers=limits.jobs + 1)  # each also spends time waiting
+        # One more worker than jobs, since each also spends time waiting.
+        runner.measure(group, workers=1 if limits.jobs == 1 else limits.jobs + 1)
 
 
 def _file_name(subject: Subject) -> str:
