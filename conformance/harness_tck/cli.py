@@ -3,6 +3,7 @@
 import gc
 import importlib
 import pkgutil
+import signal
 import sys
 from typing import Annotated
 
@@ -46,6 +47,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and reports make many objects, and little garbage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as on Ctrl-C
     try:
         build_app()(prog_name="harness-tck")
     except Exception as error:

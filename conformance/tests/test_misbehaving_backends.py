@@ -123,6 +123,16 @@ def test_an_interrupted_run_leaves_nothing(kit, how):
         assert not leftovers(kit)
 
 
+def test_a_terminated_doctor_leaves_nothing(kit):
+    detaching(kit, pause=999)
+    command = kit.command("doctor", "bad.py:Adapter")
+    with subprocess.Popen(command, cwd=kit.folder, env=kit.env()) as doctor:
+        assert wait_for((kit.folder / "opened").exists, 120)
+        doctor.terminate()
+    assert doctor.returncode == 130
+    assert not leftovers(kit)
+
+
 SPY = """
     def open(self, setup):
         import socket

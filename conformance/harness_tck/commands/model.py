@@ -14,13 +14,11 @@ def command(
 ) -> None:
     """Serve the scripted model on a fixed port, for your own server to use."""
     import contextlib
-    import signal
     import threading
 
     from harness_tck.errors import UsageError
     from tck_fixtures.model.relay import relaying
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         try:
             url = stack.enter_context(relaying(port, public, typer.echo))

@@ -1,7 +1,6 @@
 """`harness-tck selftest`."""
 
 import os
-import signal
 from typing import Annotated
 
 import typer
@@ -15,7 +14,6 @@ def command(
     from harness_tck.selftest import selftest
     from tck_reports.text import printable
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     jobs = min(os.cpu_count() or 1, 8)
     is_well = selftest(select(suite or ()), jobs, lambda line: print(printable(line)))
     raise typer.Exit(0 if is_well else 1)

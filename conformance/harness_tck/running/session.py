@@ -1,6 +1,5 @@
 """One `harness-tck run`: measure the backends, write their reports and show the results."""
 
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
@@ -36,7 +35,6 @@ def run_session(
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"--out {out}: {error.strerror}.") from error
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     console, reports = Console(highlight=False), list[Report]()
     assemblies = [Assembly(subject, requirements, limits) for subject in subjects]
     is_interrupted = False
